@@ -1,0 +1,106 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// WorkloadCluster registers a cluster with the hub. Its labels are what profiles select.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=wlc,categories=mooring
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name is used as a label value, so it may have at most 63 characters"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.conditions[?(@.type=="AgentReporting")].reason`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type WorkloadCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// How to reach the cluster, and where its agent runs.
+	Spec WorkloadClusterSpec `json:"spec"`
+	// What the hub knows of the cluster.
+	// +kubebuilder:default={observedGeneration:-1}
+	// +optional
+	Status WorkloadClusterStatus `json:"status,omitzero"`
+}
+
+// WorkloadClusterSpec says how to reach a cluster and where its agent runs.
+type WorkloadClusterSpec struct {
+	// The Secret, in this namespace, that holds the cluster's kubeconfig.
+	KubeconfigRef KubeconfigRef `json:"kubeconfigRef"`
+	// Stops every write to the cluster: rollouts, repairs, withdrawals and
+	// agent upgrades. The cluster catches up when it is resumed.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// Where the drift agent runs.
+	// +kubebuilder:default={}
+	// +optional
+	Agent AgentSpec `json:"agent,omitzero"`
+}
+
+// KubeconfigRef names a kubeconfig inside a Secret.
+type KubeconfigRef struct {
+	// The Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// The key that holds the kubeconfig. Its current context is used, and
+	// must carry its credentials inline.
+	// +kubebuilder:default=value
+	// +optional
+	Key string `json:"key,omitempty"`
+}
+
+// AgentPlacement says where a cluster's agent runs.
+// +kubebuilder:validation:Enum=InCluster;Hub
+type AgentPlacement string
+
+// The placements.
+const (
+	PlacementInCluster AgentPlacement = "InCluster"
+	PlacementHub       AgentPlacement = "Hub"
+)
+
+// AgentSpec configures a cluster's drift agent.
+type AgentSpec struct {
+	// InCluster pushes the agent as a Deployment. Hub runs it inside the hub,
+	// for clusters that take no pod. It can be changed at any time.
+	// +kubebuilder:default=InCluster
+	// +optional
+	Placement AgentPlacement `json:"placement,omitempty"`
+	// The namespace in the workload cluster that holds the agent, the
+	// inventories and the stored renders. It cannot be changed.
+	// +kubebuilder:default=mooring-system
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the agent's namespace holds the inventories and cannot be changed"
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// WorkloadClusterStatus is what the hub knows of a cluster.
+type WorkloadClusterStatus struct {
+	// The generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// The cluster's Kubernetes version.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// The UID of the cluster's kube-system namespace, which tells a rebuilt cluster from its predecessor.
+	// +optional
+	ClusterID string `json:"clusterID,omitempty"`
+	// Ready, Reconciling, Stalled and AgentReporting.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// WorkloadClusterList is a list of WorkloadClusters.
+// +kubebuilder:object:root=true
+type WorkloadClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []WorkloadCluster `json:"items"`
+}
