@@ -1,0 +1,2 @@
+// Package version says which build of Mooring this is.
+package version
