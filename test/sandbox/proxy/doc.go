@@ -1,0 +1,2 @@
+// Package proxy is a loopback TCP proxy that stands for a network which can fail.
+package proxy
