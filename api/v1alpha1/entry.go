@@ -36,7 +36,6 @@ type WatchScope string
 const (
 	WatchFields    WatchScope = ""
 	WatchExistence WatchScope = "existence"
-	WatchNothing   WatchScope = "nothing"
 )
 
 // Entry is one object in an inventory. It is stored as a single line, because

@@ -1,0 +1,172 @@
+// Package agent watches the objects in a cluster's inventories and reports
+// their drift and health in the status of the ResourceSummaries. It reads
+// those objects and writes that status, nothing more. The same code runs in
+// the pushed Deployment and, for placement Hub, inside the hub.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/util/workqueue"
+
+	"mooring.dev/mooring/agent/report"
+	"mooring.dev/mooring/agent/watch"
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/follow"
+)
+
+const (
+	workers      = 4
+	writeTimeout = 30 * time.Second
+	// patience is how long a watch may lag behind the inventory before it is taken at its word.
+	patience = 3 * time.Second
+	// intentDelay holds back news of health during a rollout, which soon ends in a new generation anyway.
+	intentDelay = 500 * time.Millisecond
+)
+
+// Config says which cluster and which inventories an agent looks after.
+type Config struct {
+	Dynamic   dynamic.Interface
+	Metadata  metadata.Interface
+	Namespace string
+	Tools     fields.Tools
+	// Reported, if set, hears the result of each status write.
+	Reported func(error)
+}
+
+// Agent reports on one namespace's inventories.
+type Agent struct {
+	config      Config
+	queue       workqueue.TypedRateLimitingInterface[string]
+	inventories *inventories
+}
+
+// New returns an agent that is ready to run.
+func New(config Config) *Agent {
+	queue := workqueue.NewTypedRateLimitingQueue(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second))
+	watches := watch.Config{Dynamic: config.Dynamic, Metadata: config.Metadata, Namespace: config.Namespace, Tools: config.Tools}
+	return &Agent{config: config, queue: queue, inventories: newInventories(watches, queue.Add)}
+}
+
+func summaries() schema.GroupVersionResource {
+	return v1alpha1.GroupVersion().WithResource("resourcesummaries")
+}
+
+// Run works until ctx ends. It waits for CRDs and rights that are missing.
+func (a *Agent) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() { a.work(ctx) })
+	}
+	follow.Run(ctx, a.config.Dynamic.Resource(summaries()).Namespace(a.config.Namespace),
+		follow.Stream[*unstructured.Unstructured, *summary]{
+			Reduce:  parseSummary,
+			Listed:  func(all []*summary, _ string) { a.inventories.replace(ctx, all) },
+			Changed: func(s *summary) { a.inventories.update(ctx, s) },
+			Deleted: func(s *summary) { a.inventories.remove(ctx, s.name) },
+			Failed: func(err error) {
+				logr.FromContextOrDiscard(ctx).Info("Waiting for the ResourceSummaries", "error", err.Error())
+			},
+		})
+	a.queue.ShutDown()
+	running.Wait()
+}
+
+func (a *Agent) work(ctx context.Context) {
+	for {
+		name, stopped := a.queue.Get()
+		if stopped {
+			return
+		}
+		if err := a.report(ctx, name); err != nil && ctx.Err() == nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot report", "summary", name)
+			a.queue.AddRateLimited(name)
+		} else {
+			a.queue.Forget(name)
+		}
+		a.queue.Done(name)
+	}
+}
+
+func (a *Agent) report(ctx context.Context, name string) error {
+	s, found := a.inventories.get(name)
+	if !found {
+		return nil
+	}
+	age := time.Since(s.since)
+	status, behind := report.Build(report.Input{
+		Generation: s.generation, Entries: s.entries, Previous: s.status,
+		View: a.inventories.view, Overdue: age >= patience, Now: time.Now(),
+	})
+	logr.FromContextOrDiscard(ctx).V(1).Info("Compared an inventory",
+		"summary", name, "drifted", len(status.Drifted), "unhealthy", len(status.Unhealthy), "behind", behind)
+
+	urgent := hasNews(status.Drifted, s.status.Drifted)
+	switch {
+	case behind:
+		a.queue.AddAfter(name, patience-age)
+		if !urgent {
+			return nil
+		}
+	case equality.Semantic.DeepEqual(status, s.status):
+		return nil
+	case s.hasIntent && !urgent && age < intentDelay:
+		a.queue.AddAfter(name, intentDelay-age)
+		return nil
+	}
+	return a.write(ctx, &s, status)
+}
+
+func hasNews(notices, previous []v1alpha1.DriftNotice) bool {
+	known := make(map[v1alpha1.DriftNotice]bool, len(previous))
+	for _, notice := range previous {
+		known[notice] = true
+	}
+	for _, notice := range notices {
+		if !known[notice] {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *Agent) write(ctx context.Context, s *summary, status v1alpha1.ResourceSummaryStatus) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	// The test keeps a report on a deleted summary from landing on its successor.
+	patch, err := json.Marshal([]operation{{"test", "/metadata/uid", s.uid}, {"add", "/status", status}})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	written, err := a.config.Metadata.Resource(summaries()).Namespace(a.config.Namespace).
+		Patch(ctx, s.name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.AgentName}, "status")
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if a.config.Reported != nil {
+		a.config.Reported(err)
+	}
+	if err == nil {
+		a.inventories.noteWritten(s.name, written.UID, written.ResourceVersion, status)
+	}
+	return err
+}
