@@ -1,0 +1,65 @@
+package command_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"mooring.dev/mooring/cmd/mooring/command"
+	"mooring.dev/mooring/test/sandbox"
+	"mooring.dev/mooring/version"
+)
+
+// result is what a run of the CLI left behind.
+type result struct {
+	Code           int
+	Stdout, Stderr string
+}
+
+func run(t *testing.T, args ...string) result {
+	var stdout, stderr strings.Builder
+	code := command.Run(t.Context(), args, &stdout, &stderr)
+	return result{code, stdout.String(), stderr.String()}
+}
+
+func succeedWith(stdout OmegaMatcher) OmegaMatcher {
+	return And(HaveField("Stderr", ""), HaveField("Code", 0), HaveField("Stdout", stdout))
+}
+
+func failWith(message string) OmegaMatcher {
+	return And(HaveField("Stderr", ContainSubstring(message)), HaveField("Code", 1), HaveField("Stdout", ""))
+}
+
+// fleet is a management cluster with no hub running, so that tests decide what status says.
+type fleet struct {
+	*sandbox.Sandbox
+}
+
+func (f fleet) mooring(t *testing.T, args ...string) result {
+	return run(t, append(args, "--kubeconfig", f.Management.KubeconfigFile(sandbox.AdminUser))...)
+}
+
+func TestVersion(t *testing.T) {
+	NewWithT(t).Expect(run(t, "version")).To(succeedWith(Equal("mooring " + version.String() + "\n")))
+}
+
+func TestWithAPIServer(t *testing.T) {
+	box, err := sandbox.Start(t.Context(), sandbox.Options{Clusters: 1})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = box.Close() })
+	f := fleet{box}
+
+	t.Run("status of an empty fleet says how to begin", f.testEmptyStatus)
+	t.Run("status shows clusters, profiles, failures and drift", f.testStatus)
+	t.Run("a cluster without a hub is named as the mistake", f.testNoHub)
+	t.Run("register stores one working, self-contained context", f.testRegister)
+	t.Run("register can be repeated", f.testRegisterAgain)
+	t.Run("a refused registration stores nothing", f.testRefusals)
+	t.Run("register leaves another's Secret alone", f.testForeignSecret)
+}
+
+func (f fleet) testNoHub(t *testing.T) {
+	got := run(t, "status", "--kubeconfig", f.Clusters[0].KubeconfigFile(sandbox.AdminUser))
+	NewWithT(t).Expect(got).To(failWith("this cluster has no Mooring hub"))
+}

@@ -1,0 +1,92 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/terminal"
+)
+
+// defaultTimeout bounds each request unless --request-timeout is given.
+const defaultTimeout = 30 * time.Second
+
+// Run carries out a command line and returns the exit code.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if meta.IsNoMatchError(err) {
+		err = errors.New("this cluster has no Mooring hub; choose the management cluster with --kubeconfig or --context")
+	}
+	// Indented, so that no later line of a server's message passes for one of ours.
+	prefix := "error: "
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		fmt.Fprintln(stderr, prefix+terminal.Safe(strings.TrimSpace(line)))
+		prefix = "  "
+	}
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "mooring",
+		Short: "Keep add-ons on a fleet of Kubernetes clusters exactly as declared",
+		Long: `Mooring keeps add-ons on a fleet of Kubernetes clusters exactly as declared.
+
+This command talks to the management cluster, which it finds as kubectl does.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	hub := management{genericclioptions.NewConfigFlags(true)}
+	hub.flags.CacheDir = nil // Nothing is cached on disk.
+	hub.flags.AddFlags(root.PersistentFlags())
+	root.AddCommand(newRegister(hub), newStatus(hub), newVersion())
+	return root
+}
+
+// management is the management cluster, as kubectl's flags describe it.
+type management struct {
+	flags *genericclioptions.ConfigFlags
+}
+
+func (m management) client() (client.Client, error) {
+	config, err := m.flags.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the management cluster's kubeconfig: %w", err)
+	}
+	if config.Timeout == 0 {
+		config.Timeout = defaultTimeout
+	}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return client.New(config, client.Options{Scheme: scheme, FieldOwner: "mooring-cli"})
+}
+
+// namespace is that of --namespace, else the context's, else "default".
+func (m management) namespace() (string, error) {
+	namespace, _, err := m.flags.ToRawKubeConfigLoader().Namespace()
+	return namespace, err
+}

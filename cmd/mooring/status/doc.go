@@ -1,0 +1,2 @@
+// Package status reads how the fleet stands from the management cluster, and prints it.
+package status
