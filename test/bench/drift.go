@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// rest is the least time between two hits on one object. It allows three a
+// minute; more would look like a fight, from which the hub backs off.
+const rest = 21 * time.Second
+
+// fieldEdit is a foreign change to one declared field.
+type fieldEdit struct {
+	path  []string
+	patch string
+}
+
+func editFor(kind string) (edit fieldEdit, ok bool) {
+	switch kind {
+	case "ConfigMap", "Secret":
+		return fieldEdit{[]string{"data", "value"}, `{"data":{"value":"ZWRpdGVk"}}`}, true
+	case "Service":
+		return fieldEdit{[]string{"spec", "selector", "app"}, `{"spec":{"selector":{"app":"edited"}}}`}, true
+	case "Deployment":
+		return fieldEdit{[]string{"spec", "revisionHistoryLimit"}, `{"spec":{"revisionHistoryLimit":9}}`}, true
+	default:
+		return fieldEdit{}, false
+	}
+}
+
+// victim is an object on one cluster that can be tampered with.
+type victim struct {
+	object
+	member  *member
+	change  fieldEdit
+	lastHit time.Time
+}
+
+// tampering is a foreign write.
+type tampering func(context.Context, *victim) error
+
+func editField(ctx context.Context, v *victim) error {
+	_, err := v.in(v.member.person).Patch(ctx, v.GetName(), types.MergePatchType, []byte(v.change.patch), metav1.PatchOptions{FieldManager: "kubectl-edit"})
+	return err
+}
+
+func deleteObject(ctx context.Context, v *victim) error {
+	return v.in(v.member.person).Delete(ctx, v.GetName(), metav1.DeleteOptions{})
+}
+
+func (v *victim) isAsDeclared(event watch.Event) bool {
+	live, ok := event.Object.(*unstructured.Unstructured)
+	if !ok || event.Type == watch.Deleted {
+		return false
+	}
+	got, _, _ := unstructured.NestedFieldNoCopy(live.Object, v.change.path...)
+	want, _, _ := unstructured.NestedFieldNoCopy(v.Object, v.change.path...)
+	return got == want
+}
+
+// timeBareWrite times the one apply that undoes a foreign write.
+func (v *victim) timeBareWrite(ctx context.Context, tamper tampering) (time.Duration, error) {
+	if err := tamper(ctx, v); err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	err := v.apply(ctx, v.member.plain)
+	return time.Since(start), err
+}
+
+// timeRepair times Mooring's undoing of a foreign write.
+func (v *victim) timeRepair(ctx context.Context, tamper tampering) (time.Duration, error) {
+	if err := pause(ctx, time.Until(v.lastHit.Add(rest))); err != nil {
+		return 0, err
+	}
+	v.lastHit = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	w, err := watchFromNow(ctx, v.in(v.member.person), "metadata.name="+v.GetName())
+	if err != nil {
+		return 0, err
+	}
+	drifted := false
+	repair := sight(fmt.Sprintf("the repair of %s %s on %s", v.GetKind(), v.GetName(), v.member.Name), w, func(event watch.Event) (bool, error) {
+		intact := v.isAsDeclared(event)
+		drifted = drifted || !intact
+		return drifted && intact, nil
+	})
+
+	if err := tamper(ctx, v); err != nil {
+		return 0, err
+	}
+	answered := time.Now()
+	repaired, err := latest(repair)
+	return repaired.Sub(answered), err
+}
+
+// rotation hands out an add-on's victims in turn, going round the clusters.
+type rotation struct {
+	victims []*victim
+	turn    int
+}
+
+func (f *fleet) newRotation(a addon) *rotation {
+	r := &rotation{}
+	for _, o := range a.contents {
+		if change, ok := editFor(o.GetKind()); ok {
+			for _, m := range f.members {
+				r.victims = append(r.victims, &victim{object: o, member: m, change: change})
+			}
+		}
+	}
+	return r
+}
+
+func (r *rotation) next() *victim {
+	r.turn++
+	return r.victims[(r.turn-1)%len(r.victims)]
+}
+
+// firstOn returns the first victim of a kind on a cluster. Every add-on has one of each kind that can be edited.
+func (r *rotation) firstOn(m *member, kind string) *victim {
+	return r.victims[slices.IndexFunc(r.victims, func(v *victim) bool { return v.member == m && v.GetKind() == kind })]
+}
+
+func (f *fleet) measureDrift(ctx context.Context) ([]row, error) {
+	bare := f.newRotation(f.bare)
+	edits, err := f.measureRepairs(ctx, "Edit", f.drifts, editField, bare)
+	if err != nil {
+		return nil, err
+	}
+	deletions, err := f.measureRepairs(ctx, "Deletion", max(1, f.drifts/3), deleteObject, bare)
+	return append(edits, deletions...), err
+}
+
+func (f *fleet) measureRepairs(ctx context.Context, name string, n int, tamper tampering, bare *rotation) ([]row, error) {
+	floor, err := f.sample(ctx, n, func() (time.Duration, error) { return bare.next().timeBareWrite(ctx, tamper) })
+	if err != nil {
+		return nil, err
+	}
+	var repairs samples
+	requests, err := f.count(ctx, func() (err error) {
+		repairs, err = f.sample(ctx, n, func() (time.Duration, error) { return f.victims.next().timeRepair(ctx, tamper) })
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	progress("%s, %d times: %s", name, n, breakdown(requests))
+	return []row{
+		{name: name + " to repaired, median", unit: milliseconds, figure: repairs.median(), floor: floor.median(), targets: []target{timesFloor(5), atMost(20)}},
+		{name: name + " to repaired, 95th percentile", unit: milliseconds, figure: repairs.percentile95(), floor: floor.percentile95()},
+		{name: name + ", requests a repair", unit: decimal, figure: float64(len(requests)) / float64(n), floor: 1, targets: []target{atMost(10)}},
+	}, nil
+}
+
+// sample takes n timings, at the same pace for the floor as for Mooring.
+func (f *fleet) sample(ctx context.Context, n int, timed func() (time.Duration, error)) (samples, error) {
+	var timings samples
+	for range n {
+		if err := pause(ctx, f.pace); err != nil {
+			return nil, err
+		}
+		took, err := timed()
+		if err != nil {
+			return nil, err
+		}
+		timings.addTime(took)
+	}
+	return timings, nil
+}
