@@ -47,6 +47,15 @@ func Readable(key v1alpha1.ObjectKey) bool {
 
 // Of judges a whole object.
 func Of(object *unstructured.Unstructured) Verdict {
+	// A finished Job stays so while its TTL removes it, which kstatus calls terminating.
+	if object.GroupVersionKind().GroupKind().String() == v1alpha1.KindJob {
+		if hasCondition(object.Object, "Complete", "status", "conditions") {
+			return Fine()
+		}
+		if hasCondition(object.Object, "Failed", "status", "conditions") {
+			return verdict(v1alpha1.Failed, "the Job has failed")
+		}
+	}
 	result, err := status.Compute(object)
 	switch {
 	case err != nil:
@@ -73,8 +82,7 @@ func verdict(state v1alpha1.HealthState, message string) Verdict {
 func stillMissing(object *unstructured.Unstructured) string {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case v1alpha1.KindJob:
-		suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend")
-		if !suspended && !hasCondition(object.Object, "Complete", "status", "conditions") {
+		if suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend"); !suspended {
 			return "the Job has not completed"
 		}
 	case "APIService.apiregistration.k8s.io":

@@ -100,10 +100,6 @@ func (k *Kind) update(object *Object) {
 }
 
 func (k *Kind) bury(object *Object) {
-	// The event may show the object as terminating; what matters is whether it had finished its work.
-	if view := k.View(object.Key); view.Object != nil && view.Object.Health.State != v1alpha1.Progressing {
-		object.Health = view.Object.Health
-	}
 	object.Gone = true
 	k.update(object)
 }

@@ -1,0 +1,111 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/plan"
+	"mooring.dev/mooring/hub/problem"
+)
+
+const maxExplanation = 700
+
+// answered reports whether an error is the server's word that it did not write.
+func answered(err error) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return false
+	}
+	return refusal.ErrStatus.Code < http.StatusInternalServerError ||
+		misfit(err) || staleVersion(err) || strings.Contains(refusal.ErrStatus.Message, "failed calling webhook")
+}
+
+// The server has no reason codes for the next three, so its words must do.
+
+// misfit reports whether the body does not fit the kind's schema, which an apply answers with 500.
+func misfit(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+// staleVersion reports whether managedFields name an API version that is no longer served.
+func staleVersion(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "invalid group/version")
+}
+
+// immutable reports whether all that is wrong is a change to fields that
+// cannot change, so that the same body would be accepted as a new object.
+func immutable(err error) bool {
+	causes := statusDetails(err).Causes
+	if !apierrors.IsInvalid(err) || len(causes) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(causes, func(cause metav1.StatusCause) bool {
+		return !slices.ContainsFunc([]string{
+			"is immutable", "may not change once set", "may not be changed", "cannot change roleRef",
+			"updates to statefulset spec for fields other than", "pod updates may not change fields",
+			"are forbidden",
+		}, func(phrase string) bool { return strings.Contains(cause.Message, phrase) })
+	})
+}
+
+// explain sorts an error, says which object of which source it is about and what to do, and masks secret values.
+func (t *task) explain(err error) *problem.Problem {
+	p, hint := problem.From(err), ""
+	_, sorted := errors.AsType[*problem.Problem](err)
+	switch {
+	case sorted:
+	case immutable(err):
+		p.Sort, p.Reason, hint = problem.Stalled, v1alpha1.ReasonImmutable, t.immutableHint()
+	case misfit(err):
+		p.Sort, hint = problem.Stalled, "correct the field, or bring the CRD up to date"
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		hint = "its namespace is being deleted, and is created again once it is gone"
+	case apierrors.IsForbidden(err):
+		p.Sort, p.Reason = problem.Stalled, v1alpha1.ReasonForbidden
+		hint = "grant the right to the identity in the cluster's kubeconfig, or satisfy the policy that refuses it"
+	case apierrors.IsNotFound(err) && !objectMissing(err):
+		t.result.Await = AnyCRD()
+		return UnknownKind(t.Node)
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err),
+		apierrors.IsMethodNotSupported(err):
+		p.Sort, hint = problem.Stalled, "correct it in its source"
+	}
+	if t.Object != nil && !sorted {
+		p.Message = t.Object.Mask(p.Message)
+	}
+	if p.Message = problem.Clip(p.Message, maxExplanation); hint != "" {
+		p.Message += "; " + hint
+	}
+	p.Message = About(t.Node, p.Message)
+	return p
+}
+
+func (t *task) immutableHint() string {
+	if t.Key.HoldsData() {
+		return "this kind is never recreated, so undo the change or migrate the object by hand"
+	}
+	return fmt.Sprintf("to delete and recreate it, annotate it %s: %s, or set force on its source", v1alpha1.ApplyAnnotation, v1alpha1.ApplyRecreate)
+}
+
+// UnknownKind is the wait for a cluster to serve a node's kind.
+func UnknownKind(node *plan.Node) *problem.Problem {
+	return problem.Wait(v1alpha1.ReasonUnknownKind, "%s", About(node, fmt.Sprintf(
+		"the cluster does not serve the kind %s in %s; waiting for its CRD, unless the kind or apiVersion is misspelt",
+		node.Key.Kind, node.Resource.GroupVersion())))
+}
+
+// About puts the object, and where it is declared, before a message.
+func About(node *plan.Node, message string) string {
+	if node.Object == nil {
+		return fmt.Sprintf("%s: %s", node.Key, message)
+	}
+	return fmt.Sprintf("%s (%s): %s", node.Key, node.Object.Origin(), message)
+}

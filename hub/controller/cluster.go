@@ -1,0 +1,137 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/fleet"
+	"mooring.dev/mooring/hub/match"
+	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/source"
+)
+
+// departurePatience is how long a deleted cluster may be out of reach before its agent is left behind.
+const departurePatience = 30 * time.Second
+
+// clusterReconciler connects to each WorkloadCluster and shows how that goes.
+type clusterReconciler struct {
+	client  client.Client
+	records records[v1alpha1.WorkloadCluster, *v1alpha1.WorkloadCluster]
+	sources *source.Store
+	fleet   *fleet.Fleet
+	waker   waker
+}
+
+func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	cluster, err := r.records.get(ctx, key)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if cluster == nil || cluster.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer) {
+		r.fleet.Drop(key)
+		r.sources.Release(source.User{Kind: kindCluster, ObjectKey: key})
+		return reconcile.Result{}, nil
+	}
+	registration, err := r.registration(ctx, cluster)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if cluster.DeletionTimestamp != nil {
+		return resultOf(r.deregister(ctx, cluster, registration))
+	}
+	if err := r.records.setFinalizer(ctx, cluster, true); err != nil {
+		return resultOf(time.Time{}, err)
+	}
+	r.fleet.Ensure(key, registration)
+	status := r.fleet.Status(key)
+	return resultOf(status.Agent.Deadline, r.records.updateStatus(ctx, cluster, func() { showCluster(cluster, status) }))
+}
+
+func (r *clusterReconciler) registration(ctx context.Context, cluster *v1alpha1.WorkloadCluster) (fleet.Registration, error) {
+	registration := fleet.Registration{UID: cluster.UID, Agent: cluster.Spec.Agent}
+	ref := source.Ref{Kind: v1alpha1.KindSecret, Namespace: cluster.Namespace, Name: cluster.Spec.KubeconfigRef.Name}
+	reading := r.sources.Begin(source.User{Kind: kindCluster, ObjectKey: client.ObjectKeyFromObject(cluster)})
+	defer reading.End()
+	secret, err := reading.Get(ctx, ref)
+	switch key := cluster.Spec.KubeconfigRef.Key; {
+	case errors.Is(err, source.ErrMissing):
+		registration.Suspended = *problem.Stall(v1alpha1.ReasonInvalidKubeconfig, "%v; create it, with the kubeconfig under the key %s", err, key)
+	case err != nil:
+		return registration, err
+	case len(secret.Files[key]) == 0:
+		registration.Suspended = *problem.Stall(v1alpha1.ReasonInvalidKubeconfig, "%s has no key %s; set kubeconfigRef.key to one of %v", ref, key, secret.Names())
+	default:
+		registration.Kubeconfig = string(secret.Files[key])
+	}
+	if cluster.Spec.Paused {
+		registration.Suspended = *problem.Wait(v1alpha1.ReasonPaused, "the cluster is paused; unset spec.paused to resume")
+	}
+	return registration, nil
+}
+
+func (r *clusterReconciler) deregister(ctx context.Context, cluster *v1alpha1.WorkloadCluster, registration fleet.Registration) (time.Time, error) {
+	departure := r.fleet.Deregister(client.ObjectKeyFromObject(cluster), registration)
+	deadline := cluster.DeletionTimestamp.Add(departurePatience)
+	neverReached := cluster.Status.ClusterID == ""
+	giveUp := match.Abandoned(cluster) || departure.Err != nil && (neverReached || time.Now().After(deadline))
+	if !departure.Done && !giveUp {
+		if departure.Err == nil {
+			return time.Time{}, nil
+		}
+		return deadline, r.records.updateStatus(ctx, cluster, func() {
+			cluster.Status.ObservedGeneration = cluster.Generation
+			conditions{&cluster.Status.Conditions, cluster.Generation}.notReady(problem.Again(v1alpha1.ReasonDeregistering,
+				"cannot remove the agent: %s; it is left behind after %s, or at once if you annotate this cluster %s=true",
+				problem.Clip(departure.Err.Error(), 500), departurePatience, v1alpha1.AbandonAnnotation))
+		})
+	}
+	if (!departure.Done || departure.Err != nil) && !neverReached {
+		recordEvent(ctx, r.client, kindCluster, cluster, corev1.EventTypeWarning, v1alpha1.ReasonAbandoned, fmt.Sprintf(
+			"The agent's Deployment, account and RBAC may remain in the namespace %s: %v",
+			cluster.Spec.Agent.Namespace, cmp.Or(departure.Err, errors.New("the cluster was abandoned"))))
+	}
+	return time.Time{}, r.records.setFinalizer(ctx, cluster, false)
+}
+
+func showCluster(cluster *v1alpha1.WorkloadCluster, status fleet.Status) {
+	c := conditions{&cluster.Status.Conditions, cluster.Generation}
+	switch {
+	case status.Site == nil && status.Problem == nil:
+		// The first attempt is under way. After a restart of the hub it mostly confirms what status says.
+		if cluster.Status.ObservedGeneration != cluster.Generation {
+			c.notReady(problem.Wait(v1alpha1.ReasonConnecting, "connecting"))
+		}
+	case status.Site == nil:
+		c.notReady(status.Problem)
+		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionUnknown, v1alpha1.ReasonClusterNotReady, "the cluster is not connected")
+	default:
+		cluster.Status.Version, cluster.Status.ClusterID = status.Identity.Version, string(status.Identity.UID)
+		c.ready(v1alpha1.ReasonConnected, "connected")
+		showAgent(c, status)
+	}
+	cluster.Status.ObservedGeneration = cluster.Generation
+}
+
+func showAgent(c conditions, status fleet.Status) {
+	switch silence := cmp.Or(status.Provision.Unavailable, status.Agent.Silence); {
+	case status.Provision.Failure != "":
+		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionFalse, v1alpha1.ReasonProvisionFailed, status.Provision.Failure)
+	case silence != "":
+		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionFalse, v1alpha1.ReasonAgentNotReporting, silence)
+	case status.AgentTested:
+		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionTrue, v1alpha1.ReasonAgentReporting, "the agent keeps up with the inventories")
+	default:
+		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionUnknown, v1alpha1.ReasonNoInventory, "the agent has had nothing to report on yet")
+	}
+}

@@ -1,0 +1,167 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/match"
+	"mooring.dev/mooring/hub/problem"
+)
+
+// profileReconciler gives a profile one ClusterSummary for each of its clusters, and sums them up.
+type profileReconciler struct {
+	client  client.Client
+	live    client.Reader
+	records records[v1alpha1.ClusterProfile, *v1alpha1.ClusterProfile]
+}
+
+func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	profile, err := r.records.get(ctx, request.NamespacedName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	var summaries v1alpha1.ClusterSummaryList
+	if err := r.client.List(ctx, &summaries, client.MatchingFields{byProfile: request.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return reconcile.Result{}, err
+	}
+	if profile == nil {
+		return resultOf(time.Time{}, r.dropOrphans(ctx, request.Name, summaries.Items))
+	}
+	if profile.DeletionTimestamp == nil {
+		err = r.records.setFinalizer(ctx, profile, true)
+	} else if released, releaseErr := r.release(ctx, profile, len(summaries.Items)); released || releaseErr != nil {
+		return resultOf(time.Time{}, releaseErr)
+	}
+	if err != nil {
+		return resultOf(time.Time{}, err)
+	}
+	return resultOf(r.distribute(ctx, profile, summaries.Items))
+}
+
+func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.ClusterProfile, summaries []v1alpha1.ClusterSummary) (time.Time, error) {
+	targeting, err := match.TargetingOf(&profile.Spec)
+	if err != nil && profile.DeletionTimestamp == nil {
+		return time.Time{}, r.records.updateStatus(ctx, profile, func() {
+			profile.Status.ObservedGeneration = profile.Generation
+			conditions{&profile.Status.Conditions, profile.Generation}.notReady(problem.Stall(v1alpha1.ReasonInvalidSelector,
+				"clusterSelector: %v; every cluster keeps what it has until that is corrected", err))
+		})
+	}
+	var clusters v1alpha1.WorkloadClusterList
+	if err := r.client.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+		return time.Time{}, err
+	}
+	decision := match.Decide(profile, targeting, clusters.Items, summaries, time.Now())
+	carryErr := r.carryOut(ctx, profile, targeting, decision)
+	if err := r.records.updateStatus(ctx, profile, func() { showProfile(profile, decision.Matched, summaries) }); err != nil {
+		return time.Time{}, err
+	}
+	return decision.Again, carryErr
+}
+
+func (r *profileReconciler) carryOut(ctx context.Context, profile *v1alpha1.ClusterProfile, targeting match.Targeting, decision match.Decision) error {
+	type write func(context.Context, *v1alpha1.ClusterSummary) error
+	update := func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
+		return r.client.Update(ctx, summary)
+	}
+	for _, batch := range []struct {
+		summaries []*v1alpha1.ClusterSummary
+		write     write
+	}{
+		{decision.Leave, update},
+		{decision.Update, update},
+		{decision.Create, func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
+			return client.IgnoreAlreadyExists(r.client.Create(ctx, summary))
+		}},
+		{decision.Order, func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
+			if confirmed, err := r.confirmDeparture(ctx, profile, targeting, summary); !confirmed {
+				return err
+			}
+			return update(ctx, summary)
+		}},
+		{decision.Drop, r.drop},
+	} {
+		var writes errgroup.Group
+		writes.SetLimit(16)
+		for _, summary := range batch.summaries {
+			writes.Go(func() error { return client.IgnoreNotFound(batch.write(ctx, summary)) })
+		}
+		if err := writes.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// confirmDeparture asks the API server itself, since a cache that is behind is no order to delete.
+func (r *profileReconciler) confirmDeparture(ctx context.Context, profile *v1alpha1.ClusterProfile, targeting match.Targeting, summary *v1alpha1.ClusterSummary) (bool, error) {
+	if profile.DeletionTimestamp != nil {
+		return true, nil
+	}
+	var current v1alpha1.ClusterProfile
+	var cluster v1alpha1.WorkloadCluster
+	if err := r.live.Get(ctx, client.ObjectKeyFromObject(profile), &current); err != nil {
+		return false, err
+	}
+	if err := r.live.Get(ctx, clusterKey(summary), &cluster); err != nil {
+		return false, err
+	}
+	return current.UID == profile.UID && current.Generation == profile.Generation &&
+		cluster.DeletionTimestamp == nil && !targeting.Matches(&cluster), nil
+}
+
+func (r *profileReconciler) drop(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
+	return r.client.Delete(ctx, summary, client.Preconditions{UID: &summary.UID})
+}
+
+// dropOrphans deletes the summaries of a profile that went without withdrawing. Its add-ons stay.
+func (r *profileReconciler) dropOrphans(ctx context.Context, profile string, summaries []v1alpha1.ClusterSummary) error {
+	if len(summaries) == 0 {
+		return nil
+	}
+	if err := r.live.Get(ctx, client.ObjectKey{Name: profile}, &v1alpha1.ClusterProfile{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	for i := range summaries {
+		if err := r.drop(ctx, &summaries[i]); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// release lets a deleted profile go once it has left every cluster, or if Mooring itself is being uninstalled.
+func (r *profileReconciler) release(ctx context.Context, profile *v1alpha1.ClusterProfile, cachedSummaries int) (bool, error) {
+	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+	if err := r.live.Get(ctx, client.ObjectKey{Name: "clusterprofiles." + v1alpha1.Group}, crd); err != nil {
+		return false, err
+	}
+	if crd.DeletionTimestamp == nil {
+		if cachedSummaries > 0 {
+			return false, nil
+		}
+		var summaries v1alpha1.ClusterSummaryList
+		err := r.live.List(ctx, &summaries, client.MatchingLabels{v1alpha1.ProfileLabel: profile.Name})
+		if client.IgnoreNotFound(err) != nil || len(summaries.Items) > 0 {
+			return false, err
+		}
+	}
+	return true, r.records.setFinalizer(ctx, profile, false)
+}
+
+func (r *profileReconciler) allProfiles(ctx context.Context, _ client.Object) []reconcile.Request {
+	var profiles v1alpha1.ClusterProfileList
+	_ = r.client.List(ctx, &profiles, client.UnsafeDisableDeepCopy) // A list from the cache fails only at shutdown.
+	requests := make([]reconcile.Request, len(profiles.Items))
+	for i := range profiles.Items {
+		requests[i].Name = profiles.Items[i].Name
+	}
+	return requests
+}

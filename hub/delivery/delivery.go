@@ -1,0 +1,211 @@
+package delivery
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"mooring.dev/mooring/agent/health"
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/apply"
+	"mooring.dev/mooring/hub/inventory"
+	"mooring.dev/mooring/hub/plan"
+	"mooring.dev/mooring/hub/problem"
+)
+
+// delivery is what one pass of a profile leaves to the next. All of it can be lost without harm.
+type delivery struct {
+	site      *Site
+	profile   string
+	inventory *inventory.Inventory
+	tripwires *tripwires
+
+	generation int64
+	epoch      int64
+	checks     compiledChecks
+	// placed is the stored render's graph, and candidate that of a render not yet taken up.
+	placed, candidate placement
+	// contested lists the declared objects that other profiles declare too.
+	contested []v1alpha1.ObjectKey
+	// takenUpAt starts the grace period of what the stored render dropped.
+	takenUpAt    time.Time
+	crdChangedAt time.Time
+
+	holds  map[holdID]*hold
+	fights fights
+	// checked holds verdicts that the hub reached itself, until the agent has one.
+	checked map[v1alpha1.ObjectKey]checkedHealth
+	// handled dates the notices that were dealt with but whose entries stayed as they were.
+	handled map[v1alpha1.ObjectKey]time.Time
+	preview *previewed
+}
+
+type checkedHealth struct {
+	resourceVersion string
+	verdict         health.Verdict
+}
+
+func newDelivery(site *Site, profile string) *delivery {
+	return &delivery{
+		site: site, profile: profile, inventory: site.Book.Inventory(profile),
+		tripwires: newTripwires(site.life, site.Cluster.Metadata, func() { site.Wake(profile) }),
+		epoch:     -1, takenUpAt: time.Now(), fights: fights{},
+		checked: map[v1alpha1.ObjectKey]checkedHealth{}, handled: map[v1alpha1.ObjectKey]time.Time{},
+	}
+}
+
+// pass is one round of observing, planning, acting and reporting.
+type pass struct {
+	*delivery
+	order   Order
+	now     time.Time
+	applier *apply.Applier
+	report  *inventory.Report
+	fired   map[apply.Awaited]bool
+
+	newRevision bool
+	changes     []plan.Step
+	removals    []plan.Step
+	// done holds the steps that succeeded in this pass.
+	done map[*plan.Step]bool
+	// intended holds the steps whose intent this pass has recorded and that have not run yet.
+	intended map[*plan.Step]bool
+
+	// kept holds the holds that still stand; the rest lapse with this pass.
+	kept    map[holdID]*hold
+	awaited []apply.Awaited
+	// problems are those of the profile as a whole; the holds have those of single objects.
+	problems []*problem.Problem
+	outcome  Outcome
+}
+
+func (d *delivery) sync(ctx context.Context, order Order) Outcome {
+	p := d.begin(order)
+	var err error
+	switch {
+	case order.Spec.SyncMode == v1alpha1.SyncDryRun && order.Goal != Deliver:
+		p.outcome.Withdrawn = order.Goal != Keep
+	case order.Spec.SyncMode == v1alpha1.SyncDryRun:
+		err = p.dryRun(ctx)
+	case order.Goal == Leave:
+		err = p.discard(ctx)
+	default:
+		err = p.converge(ctx)
+	}
+	if err != nil {
+		p.problems = append(p.problems, p.fail(holdID{purpose: forPass}, problem.From(err), nil).problem)
+	}
+	p.summarize()
+	d.holds = p.kept
+	p.againAt(d.tripwires.set(p.awaited))
+	return p.outcome
+}
+
+func (d *delivery) begin(order Order) *pass {
+	p := &pass{
+		delivery: d, order: order, now: time.Now(), fired: d.tripwires.take(),
+		done: map[*plan.Step]bool{}, intended: map[*plan.Step]bool{}, kept: map[holdID]*hold{},
+	}
+	p.applier = &apply.Applier{
+		Cluster: d.site.Cluster, Tools: d.site.Tools,
+		Claimant: plan.Claimant{Profile: d.profile, Agent: d.site.Namespace, Tier: order.Spec.Tier, TakeOwnership: order.Spec.TakeOwnership},
+		Rivals:   func(key v1alpha1.ObjectKey) []plan.Rival { return d.site.rivals(key, d.profile) },
+		Occupied: func(namespace string) bool { return d.site.Book.Occupies(namespace, d.profile) },
+	}
+	if d.generation != order.Generation {
+		d.generation, d.holds, d.checks = order.Generation, nil, compileChecks(order.Spec)
+		d.site.claimsChanged(d.profile)
+	}
+	p.report = d.inventory.Report(p.now)
+	maps.DeleteFunc(d.handled, func(key v1alpha1.ObjectKey, detectedAt time.Time) bool {
+		notice := p.report.Notices[key]
+		return notice == nil || !notice.DetectedAt.Time.Equal(detectedAt)
+	})
+	for key := range d.handled {
+		delete(p.report.Notices, key)
+	}
+	return p
+}
+
+func (p *pass) converge(ctx context.Context) error {
+	p.takeUp(ctx)
+	if p.inventory.Stored().Render == nil {
+		if p.order.Goal == Withdraw && len(p.problems) == 0 {
+			return p.discard(ctx)
+		}
+		return p.inventory.Save(ctx)
+	}
+	graph, err := p.graph(ctx)
+	if err != nil {
+		return err
+	}
+	situation := p.situation(graph)
+	p.changes = plan.Changes(situation)
+	p.removals = p.removalsFor(situation, p.inventory.Stored().Render, p.inventory.Stored().Held)
+
+	p.checkHealth(ctx)
+	err = p.rollOut(ctx)
+	p.repair(ctx, situation)
+	if saveErr := p.inventory.Save(ctx); err == nil {
+		err = saveErr
+	}
+	if err != nil {
+		return err
+	}
+	return p.conclude(ctx)
+}
+
+// conclude does what is due once every object is applied and every leftover gone.
+func (p *pass) conclude(ctx context.Context) error {
+	stored := *p.inventory.Stored()
+	complete := len(p.problems) == 0 && p.all(p.changes, plan.Applied) && p.all(p.removals, plan.Settled)
+	if p.order.Goal == Withdraw && complete && p.passes(ctx, p.checks.postDelete) {
+		return p.discard(ctx)
+	}
+	if p.order.Goal == Deliver && len(p.problems) == 0 && p.all(p.changes, plan.Settled) {
+		p.validate(ctx, stored.Render.Revision)
+	}
+	final := p.order.Spec.SyncMode == v1alpha1.SyncOneTime && (stored.Final || complete && p.order.Goal == Deliver)
+	if final != stored.Final || !p.inventory.Intact() {
+		stored.Final = final
+		return p.inventory.Store(ctx, stored)
+	}
+	return nil
+}
+
+func (p *pass) discard(ctx context.Context) error {
+	if err := p.inventory.Discard(ctx); err != nil {
+		return err
+	}
+	p.site.KindsChanged()
+	p.outcome.Withdrawn = true
+	return nil
+}
+
+func (p *pass) situation(graph *plan.Graph) *plan.Situation {
+	if epoch := p.site.epoch.Load(); epoch != p.epoch {
+		p.epoch, p.contested, p.preview = epoch, nil, nil
+		for _, node := range graph.Nodes {
+			if len(p.site.Book.Claims(node.Key, p.profile)) > 0 {
+				p.contested = append(p.contested, node.Key)
+			}
+		}
+		maps.DeleteFunc(p.holds, func(_ holdID, h *hold) bool { return h.problem.Reason == v1alpha1.ReasonConflict })
+	}
+	rivals := map[v1alpha1.ObjectKey][]plan.Rival{}
+	for _, key := range p.contested {
+		rivals[key] = p.applier.Rivals(key)
+	}
+	return &plan.Situation{
+		Claimant: p.applier.Claimant, Graph: graph, Entries: p.inventory.Entries(), Body: p.inventory.Stored().Body,
+		Notices: p.report.Notices, Rivals: rivals,
+		Mode: p.order.Spec.SyncMode, NewRevision: p.newRevision, Reloader: p.order.Spec.Reloader, Now: p.now,
+	}
+}
+
+// againAt asks for another pass no later than the given time, unless that is zero.
+func (p *pass) againAt(at time.Time) {
+	if !at.IsZero() && (p.outcome.Again.IsZero() || at.Before(p.outcome.Again)) {
+		p.outcome.Again = at
+	}
+}

@@ -1,0 +1,143 @@
+package delivery
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/inventory"
+	"mooring.dev/mooring/hub/plan"
+	"mooring.dev/mooring/hub/render"
+)
+
+// SiteConfig ties a Site to its cluster and to the rest of the hub.
+type SiteConfig struct {
+	Cluster   *connect.Connection
+	Book      *inventory.Book
+	Namespace string
+	Tools     fields.Tools
+	// HandoverGrace is how long a dropped object stays, in case another profile is about to want it.
+	HandoverGrace time.Duration
+
+	// Wake asks for a pass of a profile.
+	Wake func(profile string)
+	// Rank returns a profile's tier, and whether it is being delivered to this cluster.
+	Rank func(profile string) (tier int32, active bool)
+	// KindsChanged hears that the inventories may hold other kinds.
+	KindsChanged func()
+	// AgentDown says why the agent is known to be down, if it is.
+	AgentDown func() string
+}
+
+// Site is what the hub remembers of a cluster for as long as a connection lasts.
+type Site struct {
+	SiteConfig
+	life context.Context //nolint:containedctx // It is the connection's lifetime, which watches must share.
+	// epoch advances whenever a claim or a tier may have changed.
+	epoch atomic.Int64
+
+	mu         sync.Mutex
+	deliveries map[string]*delivery
+}
+
+// NewSite returns a site that lives until ctx ends.
+func NewSite(ctx context.Context, config SiteConfig) *Site {
+	return &Site{SiteConfig: config, life: ctx, deliveries: map[string]*delivery{}}
+}
+
+// Goal is what a profile wants of a cluster.
+type Goal int
+
+// The goals.
+const (
+	// Deliver takes up new renders and enforces them.
+	Deliver Goal = iota
+	// Keep enforces the stored render and takes up no other.
+	Keep
+	// Withdraw removes the objects and then the records.
+	Withdraw
+	// Leave removes the records alone.
+	Leave
+)
+
+// Order is the input of a pass.
+type Order struct {
+	Profile    string
+	Generation int64
+	Spec       *v1alpha1.ProfileSpec
+	Goal       Goal
+	// Render returns what the profile declares now. It reuses what it can of the stored render, which may be nil.
+	Render func(ctx context.Context, stored *render.Render) (*render.Render, error)
+	// Approved reports whether a person has approved a revision's deletions.
+	Approved func(revision string) bool
+	// Validated is what an earlier pass reported as such.
+	Validated string
+	// Starting is called before a new revision is written.
+	Starting func(revision string)
+}
+
+// Sync makes one pass. Passes of one profile must not overlap. It returns
+// false if the connection ended meanwhile, which leaves nothing to report.
+func (s *Site) Sync(ctx context.Context, order Order) (Outcome, bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+
+	outcome := s.delivery(order.Profile).sync(ctx, order)
+	if outcome.Withdrawn {
+		s.Forget(order.Profile)
+	}
+	return outcome, ctx.Err() == nil
+}
+
+func (s *Site) delivery(profile string) *delivery {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.deliveries[profile] == nil {
+		s.deliveries[profile] = newDelivery(s, profile)
+	}
+	return s.deliveries[profile]
+}
+
+// Forget drops what is remembered of a profile, and touches nothing in the cluster.
+func (s *Site) Forget(profile string) {
+	s.mu.Lock()
+	forgotten := s.deliveries[profile]
+	delete(s.deliveries, profile)
+	s.mu.Unlock()
+	if forgotten != nil {
+		forgotten.tripwires.set(nil)
+		s.claimsChanged(profile)
+	}
+}
+
+// claimsChanged makes every other profile look again at what it contests.
+func (s *Site) claimsChanged(by string) {
+	s.epoch.Add(1)
+	s.mu.Lock()
+	profiles := slices.Collect(maps.Keys(s.deliveries))
+	s.mu.Unlock()
+	for _, profile := range profiles {
+		if profile != by {
+			s.Wake(profile)
+		}
+	}
+}
+
+func (s *Site) rivals(key v1alpha1.ObjectKey, except string) []plan.Rival {
+	var rivals []plan.Rival
+	for _, claim := range s.Book.Claims(key, except) {
+		if claim.Object.Manifest.Policy.Apply == v1alpha1.ApplyExists {
+			continue
+		}
+		tier, active := s.Rank(claim.Profile)
+		rivals = append(rivals, plan.Rival{Profile: claim.Profile, Tier: tier, Active: active, Object: claim.Object, Entry: claim.Entry})
+	}
+	return rivals
+}

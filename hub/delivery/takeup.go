@@ -1,0 +1,148 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/apply"
+	"mooring.dev/mooring/hub/plan"
+	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
+)
+
+// placement is the result of placing one render in the cluster.
+type placement struct {
+	revision string
+	graph    *plan.Graph
+	invalid  *problem.Problem
+}
+
+// takeUp replaces the stored render if a new one is due and good. Whatever
+// goes wrong here leaves the stored one in force.
+func (p *pass) takeUp(ctx context.Context) {
+	stored := p.inventory.Stored()
+	next, gate, err := p.wanted(ctx, stored.Render)
+	if err == nil && next != nil && (stored.Render == nil || next.Revision != stored.Render.Revision) {
+		if _, err = p.placeCandidate(ctx, next); err == nil && p.passes(ctx, gate) {
+			err = p.store(ctx, next)
+		}
+	}
+	if err != nil {
+		p.inputFailed(err)
+	}
+}
+
+func (p *pass) inputFailed(err error) {
+	failure := problem.From(err)
+	if p.problems = append(p.problems, failure); failure.Sort == problem.Retry {
+		p.fail(holdID{purpose: forInput}, failure, nil)
+	}
+}
+
+// wanted returns the render that should be in force, or nil for the stored one, and the checks that gate it.
+func (p *pass) wanted(ctx context.Context, stored *render.Render) (*render.Render, checkList, error) {
+	switch {
+	case p.order.Goal == Withdraw && stored == nil && len(p.inventory.Entries()) == 0:
+		return nil, checkList{}, nil
+	case p.order.Goal == Withdraw:
+		// Withdrawing is delivering nothing. Once that is stored, a restart does not go back on it.
+		nothing, err := render.Assemble(render.Inputs{})
+		return nothing, p.checks.preDelete, err
+	case p.order.Goal == Keep, p.order.Spec.SyncMode == v1alpha1.SyncOneTime && p.inventory.Stored().Final:
+		return nil, checkList{}, nil
+	}
+	next, err := p.order.Render(ctx, stored)
+	if err == nil {
+		err = p.checks.invalid()
+	}
+	return next, p.checks.preDeploy, err
+}
+
+func (p *pass) placeCandidate(ctx context.Context, next *render.Render) (*plan.Graph, error) {
+	if p.candidate.revision != next.Revision {
+		placed, err := p.place(ctx, next)
+		if err != nil {
+			return nil, err
+		}
+		p.candidate = placed
+	}
+	if p.candidate.invalid != nil {
+		return nil, p.candidate.invalid
+	}
+	return p.candidate.graph, nil
+}
+
+func (p *pass) place(ctx context.Context, r *render.Render) (placement, error) {
+	mappings, err := p.site.Cluster.Kinds.Resolve(ctx, plan.ForeignKinds(r)...)
+	if err != nil {
+		return placement{}, err
+	}
+	graph, err := plan.Place(r, func(kind schema.GroupVersionKind) (string, bool) {
+		return mappings[kind].Resource, mappings[kind].Namespaced
+	})
+	if err != nil {
+		return placement{revision: r.Revision, invalid: problem.Stall(v1alpha1.ReasonInvalidSource, "%v", err)}, nil
+	}
+	return placement{revision: r.Revision, graph: graph}, nil
+}
+
+func (p *pass) store(ctx context.Context, next *render.Render) error {
+	if err := p.vouchForStored(ctx); err != nil {
+		return err
+	}
+	p.order.Starting(next.Revision)
+	stored, entries := p.inventory.Stored(), p.inventory.Entries()
+	successor := stored.Succeed(next, entries)
+	successor.Held = plan.HeldSources(entries, stored.Render, next, stored.Held)
+	if err := p.inventory.Store(ctx, successor); err != nil {
+		return err
+	}
+	logr.FromContextOrDiscard(ctx).Info("Taking up a revision", "revision", next.Revision, "objects", len(next.Objects))
+	p.placed, p.candidate = p.candidate, placement{}
+	p.newRevision, p.takenUpAt, p.holds = true, time.Now(), nil
+	p.site.claimsChanged(p.profile)
+	return nil
+}
+
+// vouchForStored gives an entry to each object of the stored render that has
+// none. If the inventory was lost, they would otherwise never be pruned.
+func (p *pass) vouchForStored(ctx context.Context) error {
+	current := p.inventory.Stored().Render
+	if current == nil || p.placed.revision == current.Revision {
+		return nil // A pass has already set about them.
+	}
+	placed, err := p.place(ctx, current)
+	if err != nil || placed.graph == nil {
+		return err
+	}
+	for _, node := range placed.graph.Nodes {
+		if node.Served() && p.inventory.Entries()[node.Key] == nil && node.Object.Manifest.Policy.Apply != v1alpha1.ApplyExists {
+			p.inventory.Put((&plan.Step{Node: node}).Intent())
+		}
+	}
+	return p.inventory.Save(ctx)
+}
+
+// graph returns the stored render's graph, asking again about missing kinds when there is cause.
+func (p *pass) graph(ctx context.Context) (*plan.Graph, error) {
+	current, id := p.inventory.Stored().Render, holdID{purpose: forKinds}
+	incomplete := func() bool { return p.placed.graph == nil || !p.placed.graph.Complete }
+	if p.placed.revision != current.Revision || incomplete() && !p.newRevision && p.held(id) == nil {
+		placed, err := p.place(ctx, current)
+		if err != nil {
+			return nil, err
+		}
+		p.placed, p.epoch = placed, -1
+	}
+	if incomplete() && p.kept[id] == nil {
+		p.fail(id, problem.Wait(v1alpha1.ReasonUnknownKind, ""), apply.AnyCRD())
+	}
+	if p.placed.invalid != nil {
+		return nil, p.placed.invalid
+	}
+	return p.placed.graph, nil
+}

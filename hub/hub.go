@@ -1,0 +1,101 @@
+// Package hub wires the hub together. The work is done in the packages below it.
+package hub
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/hub/controller"
+	"mooring.dev/mooring/hub/fleet"
+	"mooring.dev/mooring/hub/provision"
+	"mooring.dev/mooring/hub/source"
+	"mooring.dev/mooring/verbosity"
+	"mooring.dev/mooring/version"
+)
+
+// Options are the hub's settings.
+type Options struct {
+	MetricsAddress  string
+	ProbeAddress    string
+	LeaderElect     bool
+	Namespace       string
+	AgentImage      string
+	Tools           string
+	AllowedCommands string
+	HandoverGrace   time.Duration
+}
+
+// Bind defines a flag for each option.
+func (o *Options) Bind(flags *flag.FlagSet) {
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", "0", "Where to serve metrics; 0 for nowhere.")
+	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere.")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Work only while holding the Lease mooring-hub.")
+	flags.StringVar(&o.Namespace, "namespace", v1alpha1.DefaultNamespace, "The namespace of that Lease.")
+	flags.StringVar(&o.AgentImage, "agent-image", "localhost/"+v1alpha1.AgentName+":"+version.String(), "The image of the agent that is pushed to workload clusters.")
+	flags.StringVar(&o.Tools, "interactive-managers", fields.DefaultTools,
+		"Field managers whose additions count as drift, separated by commas. A name may end in *.")
+	flags.StringVar(&o.AllowedCommands, "allowed-exec-commands", "", "Commands that a kubeconfig may exec, separated by commas.")
+	flags.DurationVar(&o.HandoverGrace, "handover-grace", 5*time.Second,
+		"How long an object that a profile has dropped stays, in case another profile takes it.")
+}
+
+// Run serves the management cluster until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options, dial *verbosity.Dial) error {
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent = -1, "mooring-hub/"+version.String()
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme: scheme, Logger: logr.FromContextOrDiscard(ctx),
+		Cache:   cache.Options{DefaultTransform: source.Slim, ReaderFailOnMissingInformer: true},
+		Client:  client.Options{FieldOwner: v1alpha1.FieldManager},
+		Metrics: metricsserver.Options{BindAddress: options.MetricsAddress}, HealthProbeBindAddress: options.ProbeAddress,
+		LeaderElection: options.LeaderElect, LeaderElectionID: "mooring-hub",
+		LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return err
+	}
+	definitions, err := provision.LoadDefinitions()
+	if err != nil {
+		return err
+	}
+	live, err := dynamic.NewForConfigAndClient(config, mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	err = errors.Join(
+		mgr.AddHealthzCheck("running", healthz.Ping),
+		mgr.AddReadyzCheck("running", healthz.Ping),
+		controller.Setup(ctx, mgr, fleet.Config{
+			AgentImage: options.AgentImage, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
+			AllowedCommands: strings.FieldsFunc(options.AllowedCommands, func(r rune) bool { return r == ',' }),
+			Definitions:     definitions,
+		}),
+	)
+	if err != nil {
+		return err
+	}
+	go dial.Follow(ctx, live, verbosity.Hub)
+	return mgr.Start(ctx)
+}

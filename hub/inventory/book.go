@@ -1,0 +1,178 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/follow"
+	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/render"
+)
+
+// Book holds the records of every profile in one cluster.
+type Book struct {
+	cluster   *connect.Connection
+	namespace string
+	// changed hears that a profile's records, or the agent's report on them, have changed.
+	changed func(profile string)
+
+	mu          sync.Mutex
+	inventories map[string]*Inventory
+	summaries   map[string]*summary
+	secrets     map[string]secretVersion
+}
+
+// Open reads a cluster's records, and follows them until ctx ends.
+func Open(ctx context.Context, cluster *connect.Connection, namespace string, changed func(profile string)) (*Book, error) {
+	b := &Book{
+		cluster: cluster, namespace: namespace, changed: changed,
+		inventories: map[string]*Inventory{}, summaries: map[string]*summary{}, secrets: map[string]secretVersion{},
+	}
+	// Unlike a watch, a plain list fails promptly and says why.
+	list, err := cluster.Dynamic.Resource(summaryResource()).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the inventories: %w", err)
+	}
+	for i := range list.Items {
+		if err := b.load(&list.Items[i]); err != nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Ignoring a part of an inventory", "summary", list.Items[i].GetName())
+		}
+	}
+	if err := b.loadRenders(ctx); err != nil {
+		return nil, err
+	}
+	go b.followSecrets(ctx)
+	go follow.Run(ctx, cluster.Dynamic.Resource(summaryResource()).Namespace(namespace),
+		follow.Stream[*unstructured.Unstructured, *summary]{
+			Reduce:  reduceSummary,
+			Listed:  b.summariesListed,
+			Changed: b.noteSummary,
+			Deleted: func(s *summary) { b.noteSummary(s.tombstone(s.resourceVersion)) },
+		})
+	return b, nil
+}
+
+func (b *Book) load(object *unstructured.Unstructured) (err error) {
+	s := reduceSummary(object)
+	profile, index, ok := parseSummaryName(s.name)
+	if !ok {
+		return fmt.Errorf("the name is not of the form profile-number")
+	}
+	b.summaries[s.name] = s
+	inv := b.Inventory(profile)
+	part := inv.shard(index)
+	part.lastObserved, part.unackedSince = s.observedGeneration, longAgo()
+	for _, line := range linesOf(object) {
+		entry, parseErr := v1alpha1.ParseEntry(line)
+		if parseErr != nil {
+			err = parseErr
+		} else if inv.entries[entry.ObjectKey] == nil {
+			inv.entries[entry.ObjectKey], inv.shardOf[entry.ObjectKey] = &entry, part
+			part.keys = append(part.keys, entry.ObjectKey)
+		}
+	}
+	return err
+}
+
+func (b *Book) summariesListed(listed []*summary, resourceVersion string) {
+	b.mu.Lock()
+	missing := maps.Clone(b.summaries)
+	b.mu.Unlock()
+	for _, s := range listed {
+		delete(missing, s.name)
+		b.noteSummary(s)
+	}
+	for _, s := range missing {
+		b.noteSummary(s.tombstone(resourceVersion))
+	}
+}
+
+func (b *Book) noteSummary(s *summary) {
+	profile, _, ok := parseSummaryName(s.name)
+	if !ok {
+		return
+	}
+	b.mu.Lock()
+	known := b.summaries[s.name]
+	news := known == nil || follow.Newer(s.resourceVersion, known.resourceVersion)
+	if news {
+		b.summaries[s.name] = s
+	}
+	b.mu.Unlock()
+	if news {
+		b.changed(profile)
+	}
+}
+
+// Inventory returns a profile's records, which are empty for a new profile.
+func (b *Book) Inventory(profile string) *Inventory {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.inventories[profile] == nil {
+		b.inventories[profile] = newInventory(b, profile)
+	}
+	return b.inventories[profile]
+}
+
+// Claim is one profile's declaration of an object.
+type Claim struct {
+	Profile string
+	Object  *render.Object
+	// Entry is nil until the profile has set about applying it.
+	Entry *v1alpha1.Entry
+}
+
+// Claims lists the profiles, other than the given one, whose stored renders declare an object.
+func (b *Book) Claims(key v1alpha1.ObjectKey, except string) []Claim {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var claims []Claim
+	for profile, inv := range b.inventories {
+		if profile == except {
+			continue
+		}
+		if object := inv.stored.Render.Find(key); object != nil {
+			claims = append(claims, Claim{profile, object, inv.entries[key]})
+		}
+	}
+	return claims
+}
+
+// Occupies reports whether another profile has objects in a namespace.
+func (b *Book) Occupies(namespace, except string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for profile, inv := range b.inventories {
+		for key := range inv.entries {
+			if profile != except && key.Namespace == namespace {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Resources lists the resources of all inventories, as group/resource in order.
+func (b *Book) Resources() []metav1.GroupResource {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	resources := map[metav1.GroupResource]bool{}
+	for _, inv := range b.inventories {
+		for _, entry := range inv.entries {
+			if entry.State != v1alpha1.EntryExternal {
+				resources[metav1.GroupResource{Group: entry.Group, Resource: entry.Resource}] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(resources), func(a, b metav1.GroupResource) int {
+		return slices.Compare([]string{a.Group, a.Resource}, []string{b.Group, b.Resource})
+	})
+}

@@ -1,0 +1,110 @@
+package inventory
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/render"
+)
+
+const (
+	storedFormat   = 1
+	maxStoredBytes = 2 * render.MaxSourceBytes
+)
+
+// Stored is the last good render of a profile, which stays enforced whatever becomes of its sources.
+type Stored struct {
+	// Render is nil until one has been stored.
+	Render *render.Render
+	// Retained holds earlier bodies that are in force until they are updated or pruned.
+	Retained map[v1alpha1.ObjectKey]*render.Object
+	// Held lists the sources whose deletions need approval, each with the number of objects that it had.
+	Held map[string]int
+	// Final marks a render that a OneTime profile has applied in full.
+	Final bool
+}
+
+// Body returns the declaration behind an entry, or nil if it is lost.
+func (s *Stored) Body(entry *v1alpha1.Entry) *render.Object {
+	current, earlier := s.Render.Find(entry.ObjectKey), s.Retained[entry.ObjectKey]
+	if earlier == nil || current != nil && current.Content() == entry.Content {
+		return current
+	}
+	return earlier
+}
+
+// Succeed returns what is to be stored for the next render.
+func (s *Stored) Succeed(next *render.Render, entries map[v1alpha1.ObjectKey]*v1alpha1.Entry) Stored {
+	successor := Stored{Render: next, Retained: map[v1alpha1.ObjectKey]*render.Object{}}
+	for key, entry := range entries {
+		body, coming := s.Body(entry), next.Find(key)
+		if body != nil && (coming == nil || coming.Content() != body.Content()) {
+			successor.Retained[key] = body
+		}
+	}
+	return successor
+}
+
+type storedDocument struct {
+	Format   int              `json:"format"`
+	Inputs   render.Inputs    `json:"inputs"`
+	Retained []retainedObject `json:"retained,omitempty"`
+	Held     map[string]int   `json:"held,omitempty"`
+	Final    bool             `json:"final,omitempty"`
+}
+
+type retainedObject struct {
+	Key    v1alpha1.ObjectKey `json:"key"`
+	Object *render.Object     `json:"object"`
+}
+
+func (s *Stored) encode() ([]byte, error) {
+	document := storedDocument{Format: storedFormat, Inputs: s.Render.Inputs, Held: s.Held, Final: s.Final}
+	for _, key := range slices.SortedFunc(maps.Keys(s.Retained), v1alpha1.ObjectKey.Compare) {
+		document.Retained = append(document.Retained, retainedObject{key, s.Retained[key]})
+	}
+	var packed bytes.Buffer
+	compressor, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(json.NewEncoder(compressor).Encode(document), compressor.Close()); err != nil {
+		return nil, err
+	}
+	return packed.Bytes(), nil
+}
+
+func decodeStored(packed []byte) (Stored, error) {
+	plain, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return Stored{}, err
+	}
+	var document storedDocument
+	if json.NewDecoder(io.LimitReader(plain, maxStoredBytes)).Decode(&document) != nil {
+		return Stored{}, errors.New("it is damaged") // The decoder's error may quote a secret.
+	}
+	if document.Format != storedFormat {
+		return Stored{}, fmt.Errorf("it has format %d, and this hub reads format %d", document.Format, storedFormat)
+	}
+	stored := Stored{Retained: map[v1alpha1.ObjectKey]*render.Object{}, Held: document.Held, Final: document.Final}
+	for _, retained := range document.Retained {
+		if retained.Object == nil || retained.Object.Manifest == nil {
+			return Stored{}, errors.New("a retained object has no body")
+		}
+		stored.Retained[retained.Key] = retained.Object
+	}
+	for _, part := range document.Inputs.Parts {
+		if part.Output == nil || slices.Contains(part.Output.Manifests, nil) {
+			return Stored{}, errors.New("a part has no content")
+		}
+	}
+	stored.Render, err = render.Assemble(document.Inputs)
+	return stored, err
+}

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
+)
+
+// Claimant is the profile that a plan is for.
+type Claimant struct {
+	Profile string
+	// Agent is the agent's namespace, which tells apart the registrations of one cluster.
+	Agent         string
+	Tier          int32
+	TakeOwnership bool
+}
+
+// Rival is another profile that declares an object.
+type Rival struct {
+	Profile string
+	Tier    int32
+	// Active is false for a profile that left its records behind, or that a new hub has yet to be given.
+	Active bool
+	Object *render.Object
+	Entry  *v1alpha1.Entry
+}
+
+// Title is the ground on which a profile writes an existing object.
+type Title int
+
+// The titles.
+const (
+	// Held objects are ours, or come from another profile with their fields already under our manager.
+	Held Title = iota
+	// Adopted objects come from another tool, whose fields are taken over.
+	Adopted
+	// Borrowed objects are used and left alone.
+	Borrowed
+)
+
+// TitleTo says on which ground the claimant may write a live object, or returns the conflict.
+func (c Claimant) TitleTo(step *Step, live metav1.Object, rivals []Rival) (Title, error) {
+	owner := live.GetAnnotations()[v1alpha1.OwnerAnnotation]
+	elsewhere := c.deliveredElsewhere(live)
+	holder := slices.IndexFunc(rivals, func(rival Rival) bool { return rival.Profile == owner })
+	switch {
+	case step.Key.Is(v1alpha1.KindNamespace) && elsewhere:
+		return Borrowed, nil
+	case step.Key.Is(v1alpha1.KindNamespace):
+		return Held, nil
+	case elsewhere && c.TakeOwnership:
+		return Held, nil
+	case elsewhere:
+		return 0, conflict("it was delivered through the agent namespace %.63s; set takeOwnership to take it over",
+			live.GetLabels()[v1alpha1.AgentLabel])
+	case holder >= 0:
+		return Held, c.outranks(rivals[holder])
+	case owner != "" && appliedByUs(live), step.Entry != nil && step.Entry.UID != "":
+		// Ours, dropped by another profile, or ours until someone tampered with it.
+		return Held, nil
+	case c.TakeOwnership, owner == c.Profile:
+		return Adopted, nil
+	}
+	return 0, conflict("it exists and does not belong to Mooring; set takeOwnership to adopt it, or remove it")
+}
+
+func (c Claimant) outranks(holder Rival) error {
+	switch {
+	case holder.Active && c.Tier >= holder.Tier:
+		return conflict("it belongs to profile %s (tier %d); give this profile a lower tier, or remove the object from one of them",
+			holder.Profile, holder.Tier)
+	case !holder.Active && !c.TakeOwnership:
+		return conflict("it belongs to profile %s, which is no longer delivered here; set takeOwnership to take it over", holder.Profile)
+	}
+	return nil
+}
+
+func conflict(format string, args ...any) error {
+	return problem.Stall(v1alpha1.ReasonConflict, format, args...)
+}
+
+// MayDelete reports whether a live object is still the one that the entry stands for.
+func (c Claimant) MayDelete(entry *v1alpha1.Entry, live metav1.Object) bool {
+	owner := live.GetAnnotations()[v1alpha1.OwnerAnnotation]
+	if c.deliveredElsewhere(live) || owner != "" && owner != c.Profile {
+		return false
+	}
+	// Another UID is ours if we made the object and crashed before recording it.
+	return live.GetUID() == entry.UID || owner == c.Profile && appliedByUs(live)
+}
+
+// deliveredElsewhere tells another registration's label from one that somebody edited.
+func (c Claimant) deliveredElsewhere(live metav1.Object) bool {
+	agent := live.GetLabels()[v1alpha1.AgentLabel]
+	return agent != "" && agent != c.Agent &&
+		fields.Parse(live.GetManagedFields()).Ours().Has(fieldpath.MakePathOrDie("metadata", "labels", v1alpha1.AgentLabel))
+}
+
+func appliedByUs(live metav1.Object) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return fields.IsOurs(&entry) })
+}

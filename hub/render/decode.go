@@ -1,0 +1,145 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Document is one object as it was decoded, and where it stood.
+type Document struct {
+	Position
+	Content map[string]any
+}
+
+// Position is a place in a source.
+type Position struct {
+	File string `json:"file,omitempty"`
+	// Number counts the file's documents from 1.
+	Number int `json:"document,omitempty"`
+	Line   int `json:"line,omitempty"`
+}
+
+func (p Position) String() string {
+	if p.Number == 0 {
+		return p.File
+	}
+	if p.Line == 0 {
+		return fmt.Sprintf("%s, document %d", p.File, p.Number)
+	}
+	return fmt.Sprintf("%s, document %d, line %d", p.File, p.Number, p.Line)
+}
+
+// Decoder reads the files of one source. Its zero value is ready for use.
+type Decoder struct {
+	// RepeatedKeys lets the last of a repeated key win below the top level, as Helm does.
+	RepeatedKeys bool
+
+	// expanded counts the bytes of all files, with aliases resolved.
+	expanded int
+}
+
+// Decode reads a stream of YAML or JSON documents. It skips empty ones and expands Lists.
+func (d *Decoder) Decode(file string, data []byte) ([]Document, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(text) {
+		return nil, fmt.Errorf("%s: the text is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8", file)
+	}
+	if documents, ok := decodeJSON(file, text); ok {
+		return expandLists(documents)
+	}
+	var documents []Document
+	stream := yaml.NewDecoder(bytes.NewReader(text))
+	for number := 1; ; number++ {
+		at := Position{File: file, Number: number}
+		var root yaml.Node
+		if err := stream.Decode(&root); errors.Is(err, io.EOF) {
+			return expandLists(documents)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s, %s", at, syntaxMessage(err))
+		}
+		value, err := d.value(root.Content[0], 0)
+		if err != nil {
+			return nil, fmt.Errorf("%s, %w", at, err)
+		}
+		if value == nil {
+			continue
+		}
+		at.Line = root.Content[0].Line
+		content, ok := value.(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("%s: this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata", at)
+		}
+		documents = append(documents, Document{at, content})
+	}
+}
+
+// decodeJSON reads objects that follow one another, which is the one form of JSON that is not also YAML.
+func decodeJSON(file string, text []byte) (documents []Document, ok bool) {
+	stream := json.NewDecoder(bytes.NewReader(text))
+	line, counted := 1, 0
+	for {
+		var raw json.RawMessage
+		var content map[string]any
+		if err := stream.Decode(&raw); err != nil {
+			return documents, errors.Is(err, io.EOF)
+		}
+		if utiljson.Unmarshal(raw, &content) != nil || content == nil {
+			return nil, false
+		}
+		start := int(stream.InputOffset()) - len(raw)
+		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		documents = append(documents, Document{Position{file, len(documents) + 1, line}, content})
+	}
+}
+
+// syntaxMessage drops the one piece of input that the parser quotes: an
+// unquoted password that begins with "*" reads as an unknown anchor.
+func syntaxMessage(err error) string {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	return regexp.MustCompile(`unknown anchor .*`).ReplaceAllString(message, `a value begins with "*" and names no anchor; quote it`)
+}
+
+func expandLists(documents []Document) ([]Document, error) {
+	var expanded []Document
+	for _, document := range documents {
+		kind, _ := document.Content["kind"].(string)
+		rawItems, hasItems := document.Content["items"]
+		if !strings.HasSuffix(kind, "List") || !hasItems && kind != "List" {
+			expanded = append(expanded, document)
+			continue
+		}
+		items, ok := rawItems.([]any)
+		if !ok && rawItems != nil {
+			return nil, fmt.Errorf("%s: the items of a %s must be a list", document.Position, kind)
+		}
+		var inner []Document
+		for i, item := range items {
+			content, ok := item.(map[string]any)
+			if !ok {
+				return nil, fmt.Errorf("%s: item %d of the %s is not an object", document.Position, i+1, kind)
+			}
+			// The API server leaves both out of the items of a typed list.
+			if kind != "List" && content["kind"] == nil && content["apiVersion"] == nil {
+				content["kind"], content["apiVersion"] = strings.TrimSuffix(kind, "List"), document.Content["apiVersion"]
+			}
+			inner = append(inner, Document{document.Position, content})
+		}
+		inner, err := expandLists(inner)
+		if err != nil {
+			return nil, err
+		}
+		expanded = append(expanded, inner...)
+	}
+	return expanded, nil
+}

@@ -1,0 +1,62 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"mooring.dev/mooring/api/v1alpha1"
+)
+
+// Output is what one set of inputs renders to.
+type Output struct {
+	// Revision is a hash of those inputs.
+	Revision  string      `json:"revision"`
+	Manifests []*Manifest `json:"manifests,omitempty"`
+	Warnings  []string    `json:"warnings,omitempty"`
+}
+
+// Provenance says which entry of a profile's spec an object came from.
+type Provenance struct {
+	// Source names the entry, as messages show it.
+	Source string `json:"source"`
+	// Sensitive is set when a Secret went into the content, so that any value may be secret.
+	Sensitive bool                `json:"sensitive,omitempty"`
+	Options   v1alpha1.RefOptions `json:"options,omitzero"`
+}
+
+// Part is what one entry of a profile's spec renders to.
+type Part struct {
+	Provenance
+	Output *Output `json:"output"`
+}
+
+// DecodeFiles decodes files in the order of their names.
+func DecodeFiles(files map[string][]byte) ([]Document, error) {
+	var decoder Decoder
+	var all []Document
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		documents, err := decoder.Decode(name, files[name])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, documents...)
+	}
+	return all, nil
+}
+
+// NewOutput turns documents into manifests.
+func NewOutput(revision string, documents []Document) (*Output, error) {
+	output := &Output{Revision: revision}
+	for _, document := range documents {
+		manifest, warnings, err := NewManifest(document)
+		if err != nil {
+			return nil, err
+		}
+		output.Manifests = append(output.Manifests, manifest)
+		for _, warning := range warnings {
+			output.Warnings = append(output.Warnings, fmt.Sprintf("%s: %s", document.Position, warning))
+		}
+	}
+	return output, nil
+}

@@ -1,0 +1,123 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"mooring.dev/mooring/api/v1alpha1"
+)
+
+// Inputs is what a Render is assembled from, and the form in which it is stored.
+type Inputs struct {
+	Parts      []Part                    `json:"parts,omitempty"`
+	Exclusions []v1alpha1.DriftExclusion `json:"exclusions,omitempty"`
+}
+
+// Revision is a hash of the inputs.
+func (in Inputs) Revision() string {
+	texts := [][]byte{encode(in.Exclusions)}
+	for _, part := range in.Parts {
+		texts = append(texts, encode(part.Provenance), []byte(part.Output.Revision))
+	}
+	return Hash(texts...)
+}
+
+func encode[Plain Provenance | []v1alpha1.DriftExclusion](value Plain) []byte {
+	encoded, _ := json.Marshal(value) // Strings and numbers always encode.
+	return encoded
+}
+
+// Render is everything that one profile declares for a cluster.
+type Render struct {
+	Inputs   Inputs
+	Revision string
+	Objects  []*Object
+	Warnings []string
+
+	// byName leaves out the namespace, since only a cluster can say whether it counts.
+	byName map[v1alpha1.ObjectKey][]int
+	byKey  map[v1alpha1.ObjectKey]int
+}
+
+// Assemble joins the parts. An object may be declared twice if the two are
+// the same, if their sources differ in tier, or if it is a Namespace.
+func Assemble(in Inputs) (*Render, error) {
+	exclusions, err := compileExclusions(in.Exclusions)
+	if err != nil {
+		return nil, err
+	}
+	r := &Render{Inputs: in, Revision: in.Revision(), byName: map[v1alpha1.ObjectKey][]int{}, byKey: map[v1alpha1.ObjectKey]int{}}
+	for _, part := range in.Parts {
+		for _, warning := range part.Output.Warnings {
+			r.Warnings = append(r.Warnings, part.Source+", "+warning)
+		}
+		for _, manifest := range part.Output.Manifests {
+			if err := r.add(&Object{manifest, part.Provenance, exclusions.of(manifest)}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return r, nil
+}
+
+func (r *Render) add(object *Object) error {
+	key := object.Manifest.Key
+	key.Namespace = cmp.Or(key.Namespace, metav1.NamespaceDefault)
+	at, repeated := r.byKey[key]
+	if !repeated {
+		r.byKey[key] = len(r.Objects)
+		key.Namespace = ""
+		r.byName[key] = append(r.byName[key], len(r.Objects))
+		r.Objects = append(r.Objects, object)
+		return nil
+	}
+	winner, loser := r.Objects[at], object
+	if loser.Options.Tier < winner.Options.Tier {
+		winner, loser = loser, winner
+	}
+	switch {
+	case winner.Manifest.Hash == loser.Manifest.Hash:
+	case key.Is(v1alpha1.KindNamespace):
+		winner = Unite(winner, loser)
+	case winner.Options.Tier == loser.Options.Tier:
+		return DeclaredTwice(winner, loser)
+	}
+	r.Objects[at] = winner
+	return nil
+}
+
+// DeclaredTwice describes two declarations of one object that disagree.
+func DeclaredTwice(first, second *Object) error {
+	return fmt.Errorf("%s: %s is also declared, differently, in %s; remove one, or give one source a lower tier",
+		second.Origin(), second.Manifest.Key, first.Origin())
+}
+
+// Find returns the declaration of an object in a cluster, or nil. A nil Render declares nothing.
+func (r *Render) Find(key v1alpha1.ObjectKey) *Object {
+	if r == nil {
+		return nil
+	}
+	if at, found := r.byKey[key]; found {
+		return r.Objects[at]
+	}
+	if candidates := r.byName[key]; len(candidates) > 0 {
+		return r.Objects[candidates[0]]
+	}
+	return nil
+}
+
+// Part returns the part that a source rendered to.
+func (r *Render) Part(source string) (Part, bool) {
+	if r == nil {
+		return Part{}, false
+	}
+	at := slices.IndexFunc(r.Inputs.Parts, func(part Part) bool { return part.Source == source })
+	if at < 0 {
+		return Part{}, false
+	}
+	return r.Inputs.Parts[at], true
+}
