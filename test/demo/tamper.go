@@ -40,7 +40,7 @@ func (t tour) edits() []edit {
 		},
 		{
 			cluster: t.box.Clusters[2],
-			kubectl: []string{"scale", "deployment/web", "--replicas=0"},
+			kubectl: []string{"scale", "deployment/web", "--replicas=7"},
 			kind:    "Deployment", name: "web", field: ".spec.replicas", declared: "2",
 			culprit: "kubectl",
 		},
