@@ -113,6 +113,38 @@ type ProfileSpec struct {
 	// +kubebuilder:validation:MaxItems=500
 	// +optional
 	PolicyRefs []PolicyRef `json:"policyRefs,omitempty"`
+	// Sources to build with Kustomize.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	// +optional
+	KustomizationRefs []KustomizationRef `json:"kustomizationRefs,omitempty"`
+	// Helm releases, installed in this order and removed in reverse.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=200
+	// +optional
+	HelmCharts []HelmChart `json:"helmCharts,omitempty"`
+
+	// Objects on the hub that templates may read.
+	// +listType=map
+	// +listMapKey=identifier
+	// +kubebuilder:validation:MaxItems=200
+	// +optional
+	TemplateResourceRefs []TemplateResourceRef `json:"templateResourceRefs,omitempty"`
+	// Applied, in order, to the objects of all three sorts of content.
+	// +listType=atomic
+	// +optional
+	Patches []Patch `json:"patches,omitempty"`
+	// More patches: each value of each object is one {patch, target}. They follow
+	// the inline patches, those of templated sources first.
+	// +listType=atomic
+	// +optional
+	PatchesFrom []ValueFrom `json:"patchesFrom,omitempty"`
+	// Set on the top-level metadata of every object.
+	// +optional
+	ExtraLabels map[string]string `json:"extraLabels,omitempty"`
+	// Set on the top-level metadata of every object.
+	// +optional
+	ExtraAnnotations map[string]string `json:"extraAnnotations,omitempty"`
 
 	// Fields that are set when an object is created and then left to others.
 	// +listType=atomic

@@ -68,6 +68,14 @@ type ClusterSummaryStatus struct {
 	// A hash of the inputs of the render that is being enforced.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+	// The revision of the content with deploymentType Local, for as long as the management cluster holds any.
+	// +optional
+	LocalRevision string `json:"localRevision,omitempty"`
+	// The commit, digest or chart version of the first ten sources that have one.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	Sources []SourceVersion `json:"sources,omitempty"`
 	// Identifies the revision and the validateHealths that last passed together.
 	// +optional
 	Validated string `json:"validated,omitempty"`
@@ -105,6 +113,14 @@ type ClusterSummaryStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// SourceVersion says which version of a source is being enforced.
+type SourceVersion struct {
+	// The source, as messages name it.
+	Source string `json:"source"`
+	// Its commit, digest or chart version.
+	Version string `json:"version"`
 }
 
 // ObjectCounts counts a profile's objects on one cluster.

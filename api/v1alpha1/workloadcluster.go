@@ -33,6 +33,9 @@ type WorkloadClusterSpec struct {
 	// agent upgrades. The cluster catches up when it is resumed.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// Facts about the cluster for templates, which read them as .Cluster.spec.data.
+	// +optional
+	Data map[string]string `json:"data,omitempty"`
 	// Where the drift agent runs.
 	// +kubebuilder:default={}
 	// +optional

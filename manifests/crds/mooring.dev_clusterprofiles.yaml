@@ -186,6 +186,585 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              extraAnnotations:
+                additionalProperties:
+                  type: string
+                description: Set on the top-level metadata of every object.
+                type: object
+              extraLabels:
+                additionalProperties:
+                  type: string
+                description: Set on the top-level metadata of every object.
+                type: object
+              helmCharts:
+                description: Helm releases, installed in this order and removed in
+                  reverse.
+                items:
+                  description: HelmChart is one Helm release. Its addresses, names,
+                    version and values are templates.
+                  properties:
+                    chartName:
+                      description: The chart's name in its repository or registry.
+                      type: string
+                    chartVersion:
+                      description: The chart's version, or a range such as 1.2.x.
+                        Required for a repository or registry.
+                      type: string
+                    git:
+                      description: A Git repository that holds the chart, in the folder
+                        that chartName gives.
+                      properties:
+                        interval:
+                          default: 5m
+                          description: How often to look for a change.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                          type: string
+                        ref:
+                          description: A branch, a tag, a full reference or a full
+                            commit hash; without it, the default branch.
+                          type: string
+                        secretRef:
+                          description: |-
+                            A Secret with, for HTTPS, token, or username and password, and optionally
+                            caFile; or, for SSH, identity and known_hosts.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        template:
+                          description: Makes every file of a policyRefs source a template.
+                          type: boolean
+                        url:
+                          description: An https://, http://, ssh:// or user@host:path
+                            address.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    helmChartAction:
+                      default: Install
+                      description: Install keeps the release installed. Uninstall
+                        makes sure that it is not.
+                      enum:
+                      - Install
+                      - Uninstall
+                      type: string
+                    options:
+                      default: {}
+                      description: As the flags of the Helm CLI.
+                      properties:
+                        atomic:
+                          description: Implies wait. Undoes a failed install or upgrade,
+                            and does not try it again until its input changes.
+                          type: boolean
+                        dependencyUpdate:
+                          description: Downloads the dependencies that the chart lists
+                            and does not contain.
+                          type: boolean
+                        description:
+                          description: The description that `helm history` shows.
+                          type: string
+                        disableHooks:
+                          description: Runs no hooks at all.
+                          type: boolean
+                        disableOpenAPIValidation:
+                          description: 'Always in effect: objects are validated by
+                            the API server alone.'
+                          type: boolean
+                        enableClientCache:
+                          description: 'Always in effect: a chart is downloaded once
+                            for the whole fleet.'
+                          type: boolean
+                        installOptions:
+                          default: {}
+                          description: Options for the first install.
+                          properties:
+                            createNamespace:
+                              default: true
+                              description: Creates missing namespaces.
+                              type: boolean
+                            disableHooks:
+                              description: Runs no install hooks.
+                              type: boolean
+                            recoverAfterConsecutiveFailures:
+                              default: 5
+                              description: After this many failures of its hooks in
+                                a row, a release that was never deployed starts again
+                                from its first hook.
+                              format: int32
+                              minimum: 1
+                              type: integer
+                            replace:
+                              default: true
+                              description: Reuses the name of an uninstalled release
+                                whose history was kept.
+                              type: boolean
+                            takeOwnership:
+                              description: Adopts an existing release and existing
+                                objects, as the profile's takeOwnership does, for
+                                this chart alone.
+                              type: boolean
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: Labels for the release's records.
+                          type: object
+                        passCredentialsAll:
+                          description: Sends the repository's credentials to other
+                            hosts that its index names.
+                          type: boolean
+                        postRenderStrategy:
+                          description: With nohooks, patches and extra metadata leave
+                            the hooks alone. Otherwise they cover them.
+                          enum:
+                          - combined
+                          - separate
+                          - nohooks
+                          type: string
+                        runTests:
+                          description: Runs the test hooks after each install or upgrade.
+                            They must pass.
+                          type: boolean
+                        skipCRDs:
+                          description: Leaves out the chart's crds/ folder.
+                          type: boolean
+                        skipSchemaValidation:
+                          description: Does not check the values against the chart's
+                            schema.
+                          type: boolean
+                        timeout:
+                          default: 5m
+                          description: How long each hook, and the wait, may take
+                            before the release counts as failed.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                          type: string
+                        uninstallOptions:
+                          description: Options for the removal.
+                          properties:
+                            deletionPropagation:
+                              description: What becomes of the dependants of deleted
+                                objects. The default is background.
+                              enum:
+                              - orphan
+                              - foreground
+                              - background
+                              type: string
+                            disableHooks:
+                              description: Runs no delete hooks.
+                              type: boolean
+                            keepHistory:
+                              description: Leaves the release's records, marked as
+                                uninstalled.
+                              type: boolean
+                          type: object
+                        upgradeOptions:
+                          default: {}
+                          description: Options for upgrades.
+                          properties:
+                            cleanupOnFail:
+                              description: Deletes the objects that a failed upgrade
+                                added, and does not try it again until its input changes.
+                              type: boolean
+                            disableHooks:
+                              description: Runs no upgrade hooks.
+                              type: boolean
+                            force:
+                              description: Deletes and recreates an object when an
+                                immutable field changes.
+                              type: boolean
+                            maxHistory:
+                              default: 2
+                              description: How many of the release's revisions are
+                                kept; 0 for all.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            resetThenReuseValues:
+                              description: Starts from the last release's values and
+                                the new chart's defaults.
+                              type: boolean
+                            resetValues:
+                              description: Uses only the chart's and the profile's
+                                values. That is the default, and overrides the next
+                                two.
+                              type: boolean
+                            reuseValues:
+                              description: Starts from the last release's values and
+                                its chart's defaults.
+                              type: boolean
+                            subNotes:
+                              description: Keeps the notes of subcharts too.
+                              type: boolean
+                            takeOwnership:
+                              description: The same as installOptions.takeOwnership.
+                              type: boolean
+                            upgradeCRDs:
+                              default: true
+                              description: Keeps the CRDs in crds/ up to date. If
+                                false, they are only created.
+                              type: boolean
+                          type: object
+                        wait:
+                          description: Holds the post hooks, and the next chart, until
+                            the release's objects are healthy.
+                          type: boolean
+                        waitForJobs:
+                          description: Makes wait cover Jobs too.
+                          type: boolean
+                      type: object
+                    provenanceVerification:
+                      description: Refuses a chart that is not signed by a key in
+                        a keyring.
+                      properties:
+                        keyringSecretRef:
+                          description: A Secret with the public keys under keyring.gpg.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - keyringSecretRef
+                      type: object
+                    registryCredentialsConfig:
+                      description: How to reach the repository or registry.
+                      properties:
+                        ca:
+                          description: A Secret with the server's certificate authority
+                            under ca.crt.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        credentials:
+                          description: A Secret with a Docker config, or with username
+                            and password.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        insecureSkipTLSVerify:
+                          description: Accepts any server certificate.
+                          type: boolean
+                        key:
+                          description: The key of the Docker config in that Secret;
+                            without it, .dockerconfigjson or config.json.
+                          type: string
+                        plainHTTP:
+                          description: Speaks to an OCI registry without TLS.
+                          type: boolean
+                      type: object
+                    releaseName:
+                      description: The release's name.
+                      minLength: 1
+                      type: string
+                    releaseNamespace:
+                      description: The release's namespace.
+                      minLength: 1
+                      type: string
+                    repositoryName:
+                      description: A name for the repository, which chartName may
+                        carry as a prefix.
+                      type: string
+                    repositoryURL:
+                      description: |-
+                        A chart repository (http:// or https://), an OCI registry (oci://), or a
+                        chart inside one of Flux's sources: gitrepository://namespace/name/path,
+                        and likewise ocirepository:// and bucket://.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    signatureVerification:
+                      description: Mooring cannot verify cosign signatures, and refuses
+                        a profile that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot verify cosign signatures; use provenanceVerification,
+                          or verify in a Flux OCIRepository
+                        rule: "false"
+                    values:
+                      description: The chart's values, in YAML.
+                      type: string
+                    valuesFrom:
+                      description: More values. Plain sources override the inline
+                        values, and templated ones override both.
+                      items:
+                        description: |-
+                          ValueFrom names a ConfigMap or Secret on the hub. Its content is a template
+                          if it is annotated mooring.dev/template.
+                        properties:
+                          kind:
+                            description: The object's kind.
+                            enum:
+                            - ConfigMap
+                            - Secret
+                            type: string
+                          name:
+                            description: The object's name. It is a name template.
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace; without it, that
+                              of each cluster. It is a name template.
+                            type: string
+                          optional:
+                            description: Treats a missing object as an empty one,
+                              not as an error.
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - releaseName
+                  - releaseNamespace
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of repositoryURL and git
+                    rule: has(self.repositoryURL) != has(self.git)
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
+              kustomizationRefs:
+                description: Sources to build with Kustomize.
+                items:
+                  description: KustomizationRef names a source to build with Kustomize.
+                  properties:
+                    allowEmpty:
+                      description: Prunes without approval when the source renders
+                        nothing.
+                      type: boolean
+                    components:
+                      description: Components to add to the kustomization, relative
+                        to path. Each is a template.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    deploymentType:
+                      default: Remote
+                      description: |-
+                        Remote delivers to each matching cluster. Local delivers, for each matching
+                        cluster, to the management cluster, ahead of the remote content.
+                      enum:
+                      - Remote
+                      - Local
+                      type: string
+                    force:
+                      description: |-
+                        Deletes and recreates an object when an immutable field changes.
+                        CRDs, Namespaces and volumes are never recreated.
+                      type: boolean
+                    git:
+                      description: A Git repository to fetch.
+                      properties:
+                        interval:
+                          default: 5m
+                          description: How often to look for a change.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                          type: string
+                        ref:
+                          description: A branch, a tag, a full reference or a full
+                            commit hash; without it, the default branch.
+                          type: string
+                        secretRef:
+                          description: |-
+                            A Secret with, for HTTPS, token, or username and password, and optionally
+                            caFile; or, for SSH, identity and known_hosts.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        template:
+                          description: Makes every file of a policyRefs source a template.
+                          type: boolean
+                        url:
+                          description: An https://, http://, ssh:// or user@host:path
+                            address.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    kind:
+                      description: 'The kind of an object on the hub: a ConfigMap,
+                        a Secret, or one of Flux''s sources.'
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      - GitRepository
+                      - OCIRepository
+                      - Bucket
+                      type: string
+                    name:
+                      description: That object's name. It is a name template.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: That object's namespace; without it, that of each
+                        cluster. It is a name template.
+                      maxLength: 1024
+                      type: string
+                    optional:
+                      description: Treats a missing source as an empty one, not as
+                        an error.
+                      type: boolean
+                    path:
+                      description: A folder or file inside the source; without it,
+                        the root. It is a template.
+                      type: string
+                    remoteURL:
+                      description: A file, archive or OCI artifact to download.
+                      properties:
+                        insecureSkipTLSVerify:
+                          description: Accepts any server certificate.
+                          type: boolean
+                        interval:
+                          default: 5m
+                          description: How often to look for a change.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                          type: string
+                        plainHTTP:
+                          description: Speaks to an OCI registry without TLS.
+                          type: boolean
+                        secretRef:
+                          description: A Secret with token, or username and password,
+                            and optionally caFile.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        template:
+                          description: Makes every file of a policyRefs source a template.
+                          type: boolean
+                        url:
+                          description: An http://, https:// or oci:// address.
+                          maxLength: 2048
+                          pattern: ^(https?|oci)://.+
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    skipNamespaceCreation:
+                      description: Waits for a missing namespace instead of creating
+                        it.
+                      type: boolean
+                    targetNamespace:
+                      description: The namespace of every namespaced object, whatever
+                        the build says.
+                      maxLength: 63
+                      type: string
+                    tier:
+                      default: 100
+                      description: 'Settles which source of this profile provides
+                        an object that several declare: the lower wins.'
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    values:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        If there are any values, each built object is a template over them, as in
+                        {{ .Region }}. The values are themselves templates.
+                      type: object
+                    valuesFrom:
+                      description: More values, one a key. Templated sources override
+                        inline values, and plain ones override both.
+                      items:
+                        description: |-
+                          ValueFrom names a ConfigMap or Secret on the hub. Its content is a template
+                          if it is annotated mooring.dev/template.
+                        properties:
+                          kind:
+                            description: The object's kind.
+                            enum:
+                            - ConfigMap
+                            - Secret
+                            type: string
+                          name:
+                            description: The object's name. It is a name template.
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace; without it, that
+                              of each cluster. It is a name template.
+                            type: string
+                          optional:
+                            description: Treats a missing object as an empty one,
+                              not as an error.
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of kind, remoteURL and git
+                    rule: '[has(self.kind), has(self.remoteURL), has(self.git)].filter(given,
+                      given).size() == 1'
+                  - message: a source with a kind needs a name
+                    rule: '!has(self.kind) || has(self.name)'
+                maxItems: 500
+                type: array
+                x-kubernetes-list-type: atomic
               maxConsecutiveFailures:
                 description: |-
                   Stops trying an object after this many failures in a row, until the
@@ -193,6 +772,82 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              patches:
+                description: Applied, in order, to the objects of all three sorts
+                  of content.
+                items:
+                  description: Patch changes objects after they are rendered.
+                  properties:
+                    patch:
+                      description: A strategic merge patch or a JSON 6902 patch, in
+                        YAML or JSON. It is a template.
+                      minLength: 1
+                      type: string
+                    target:
+                      description: The objects to patch. Without it, a strategic merge
+                        patch goes to the object that it names.
+                      properties:
+                        annotationSelector:
+                          description: A selector over annotations, written like a
+                            label selector.
+                          type: string
+                        group:
+                          description: A regular expression for the whole API group.
+                          type: string
+                        kind:
+                          description: A regular expression for the whole kind.
+                          type: string
+                        labelSelector:
+                          description: A label selector, written as for kubectl.
+                          type: string
+                        name:
+                          description: A regular expression for the whole name.
+                          type: string
+                        namespace:
+                          description: A regular expression for the whole namespace.
+                          type: string
+                        version:
+                          description: A regular expression for the whole API version.
+                          type: string
+                      type: object
+                  required:
+                  - patch
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              patchesFrom:
+                description: |-
+                  More patches: each value of each object is one {patch, target}. They follow
+                  the inline patches, those of templated sources first.
+                items:
+                  description: |-
+                    ValueFrom names a ConfigMap or Secret on the hub. Its content is a template
+                    if it is annotated mooring.dev/template.
+                  properties:
+                    kind:
+                      description: The object's kind.
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      type: string
+                    name:
+                      description: The object's name. It is a name template.
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: The object's namespace; without it, that of each
+                        cluster. It is a name template.
+                      type: string
+                    optional:
+                      description: Treats a missing object as an empty one, not as
+                        an error.
+                      type: boolean
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               policyRefs:
                 description: Sources of plain YAML or JSON.
                 items:
@@ -202,32 +857,128 @@ spec:
                       description: Prunes without approval when the source renders
                         nothing.
                       type: boolean
+                    deploymentType:
+                      default: Remote
+                      description: |-
+                        Remote delivers to each matching cluster. Local delivers, for each matching
+                        cluster, to the management cluster, ahead of the remote content.
+                      enum:
+                      - Remote
+                      - Local
+                      type: string
                     force:
                       description: |-
                         Deletes and recreates an object when an immutable field changes.
                         CRDs, Namespaces and volumes are never recreated.
                       type: boolean
+                    git:
+                      description: A Git repository to fetch.
+                      properties:
+                        interval:
+                          default: 5m
+                          description: How often to look for a change.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                          type: string
+                        ref:
+                          description: A branch, a tag, a full reference or a full
+                            commit hash; without it, the default branch.
+                          type: string
+                        secretRef:
+                          description: |-
+                            A Secret with, for HTTPS, token, or username and password, and optionally
+                            caFile; or, for SSH, identity and known_hosts.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        template:
+                          description: Makes every file of a policyRefs source a template.
+                          type: boolean
+                        url:
+                          description: An https://, http://, ssh:// or user@host:path
+                            address.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
                     kind:
-                      description: The source's kind. Each of its values holds any
-                        number of documents.
+                      description: 'The kind of an object on the hub: a ConfigMap,
+                        a Secret, or one of Flux''s sources.'
                       enum:
                       - ConfigMap
                       - Secret
+                      - GitRepository
+                      - OCIRepository
+                      - Bucket
                       type: string
                     name:
-                      description: The source's name.
-                      maxLength: 253
+                      description: That object's name. It is a name template.
+                      maxLength: 1024
                       minLength: 1
                       type: string
                     namespace:
-                      description: The source's namespace on the hub. Without it,
-                        that of each cluster.
-                      maxLength: 63
+                      description: That object's namespace; without it, that of each
+                        cluster. It is a name template.
+                      maxLength: 1024
                       type: string
                     optional:
                       description: Treats a missing source as an empty one, not as
                         an error.
                       type: boolean
+                    path:
+                      description: A folder or file inside the source; without it,
+                        the root. It is a template.
+                      type: string
+                    remoteURL:
+                      description: A file, archive or OCI artifact to download.
+                      properties:
+                        insecureSkipTLSVerify:
+                          description: Accepts any server certificate.
+                          type: boolean
+                        interval:
+                          default: 5m
+                          description: How often to look for a change.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                          type: string
+                        plainHTTP:
+                          description: Speaks to an OCI registry without TLS.
+                          type: boolean
+                        secretRef:
+                          description: A Secret with token, or username and password,
+                            and optionally caFile.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; without it, that
+                                of each cluster.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        template:
+                          description: Makes every file of a policyRefs source a template.
+                          type: boolean
+                        url:
+                          description: An http://, https:// or oci:// address.
+                          maxLength: 2048
+                          pattern: ^(https?|oci)://.+
+                          type: string
+                      required:
+                      - url
+                      type: object
                     skipNamespaceCreation:
                       description: Waits for a missing namespace instead of creating
                         it.
@@ -239,10 +990,13 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
-                  required:
-                  - kind
-                  - name
                   type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of kind, remoteURL and git
+                    rule: '[has(self.kind), has(self.remoteURL), has(self.git)].filter(given,
+                      given).size() == 1'
+                  - message: a source with a kind needs a name
+                    rule: '!has(self.kind) || has(self.name)'
                 maxItems: 500
                 type: array
                 x-kubernetes-list-type: atomic
@@ -574,6 +1328,65 @@ spec:
                 description: Adopts objects that exist already and belong to no profile.
                   Without it they are conflicts.
                 type: boolean
+              templateResourceRefs:
+                description: Objects on the hub that templates may read.
+                items:
+                  description: TemplateResourceRef makes an object on the hub available
+                    to templates. A change to it renders them again.
+                  properties:
+                    identifier:
+                      description: The name under which templates find it, in .MgmtResources
+                        and getResource.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    ignoreStatusChanges:
+                      description: Hides the object's status, so that changes to it
+                        render nothing.
+                      type: boolean
+                    optional:
+                      description: Leaves the identifier out if the object is missing,
+                        where that is otherwise an error.
+                      type: boolean
+                    resource:
+                      description: The object.
+                      properties:
+                        apiVersion:
+                          default: v1
+                          description: The object's API version.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The object's name. It is a name template.
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: The object's namespace, if its kind has one;
+                            without it, that of each cluster. It is a name template.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    watchFields:
+                      description: Dotted paths, such as data.region. Templates see
+                        only these, and only their changes count.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - identifier
+                  - resource
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-map-keys:
+                - identifier
+                x-kubernetes-list-type: map
               tier:
                 default: 100
                 description: |-

@@ -176,6 +176,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              localRevision:
+                description: The revision of the content with deploymentType Local,
+                  for as long as the management cluster holds any.
+                type: string
               objects:
                 description: Objects by state.
                 properties:
@@ -397,6 +401,26 @@ spec:
               revision:
                 description: A hash of the inputs of the render that is being enforced.
                 type: string
+              sources:
+                description: The commit, digest or chart version of the first ten
+                  sources that have one.
+                items:
+                  description: SourceVersion says which version of a source is being
+                    enforced.
+                  properties:
+                    source:
+                      description: The source, as messages name it.
+                      type: string
+                    version:
+                      description: Its commit, digest or chart version.
+                      type: string
+                  required:
+                  - source
+                  - version
+                  type: object
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
               suspended:
                 description: Up to ten objects whose repair is suspended by mooring.dev/suspend-until.
                 items:

@@ -86,6 +86,12 @@ spec:
                     - Hub
                     type: string
                 type: object
+              data:
+                additionalProperties:
+                  type: string
+                description: Facts about the cluster for templates, which read them
+                  as .Cluster.spec.data.
+                type: object
               kubeconfigRef:
                 description: The Secret, in this namespace, that holds the cluster's
                   kubeconfig.
