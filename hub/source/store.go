@@ -2,27 +2,26 @@ package source
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
+	"slices"
 	"sync"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/problem"
 )
 
-// ErrMissing means that the API server has confirmed that a source does not exist.
-var ErrMissing = errors.New("does not exist")
-
-// Ref names a ConfigMap or Secret on the hub.
-type Ref struct {
-	Kind, Namespace, Name string
-}
-
-func (r Ref) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+var (
+	// ErrMissing means that the API server has confirmed that an object does not
+	// exist, or that a path is not in content that was fetched whole.
+	ErrMissing error = problem.Stall(v1alpha1.ReasonSourceMissing, "does not exist")
+	// ErrPending means that the first fetch is under way. The user is woken when it ends.
+	ErrPending error = problem.Wait(v1alpha1.ReasonSourceUnavailable, "is being fetched")
+)
 
 // User is a ClusterSummary or WorkloadCluster that reads sources.
 type User struct {
@@ -30,97 +29,97 @@ type User struct {
 	client.ObjectKey
 }
 
+// Config is what a store needs from the hub.
+type Config struct {
+	// Live is an uncached reader of ConfigMaps and Secrets.
+	Live client.Reader
+	// Dynamic reads and watches other objects.
+	Dynamic dynamic.Interface
+	// Mapper must ask the API server about a kind that it does not know, as controller-runtime's does.
+	Mapper meta.RESTMapper
+	// Wake is told of each user of a download or watched object that has changed. It must not block.
+	Wake func(User)
+}
+
 // Store holds the content of the sources that are in use.
 type Store struct {
-	live client.Reader
+	ctx    context.Context
+	config Config
+	quota  *quota
+	// rangeInterval is how often a range of chart versions is resolved again.
+	rangeInterval time.Duration
 
 	mu      sync.Mutex
-	sources map[Ref]*held
-	used    map[User]map[Ref]bool
+	sources map[key]*held
+	used    map[User]map[key]bool
 }
+
+// key identifies a source: a Ref, a kindKey, an objectKey or a downloadKey.
+type key any
 
 type held struct {
 	users map[User]bool
-	// read is replaced, never reset, so that a change during a read is not lost.
+	// read is for a Ref. It is replaced, never reset, so that a change during a read is not lost.
 	read *read
+	// feed is for every other key.
+	feed *feed
 }
 
-type read struct {
-	mu      sync.Mutex
-	done    bool
-	content *Content
-}
-
-// NewStore returns a store that reads through an uncached client.
-func NewStore(live client.Reader) *Store {
-	return &Store{live: live, sources: map[Ref]*held{}, used: map[User]map[Ref]bool{}}
+// NewStore returns a store whose background work ends with ctx.
+func NewStore(ctx context.Context, config Config) *Store {
+	return &Store{
+		ctx: ctx, config: config, quota: newQuota(), rangeInterval: defaultInterval,
+		sources: map[key]*held{}, used: map[User]map[key]bool{},
+	}
 }
 
 // Reading is one pass of a user over its sources.
 type Reading struct {
 	store *Store
 	user  User
-
-	mu   sync.Mutex
-	refs map[Ref]bool
+	// keys is guarded by the store's mutex.
+	keys map[key]bool
 }
 
 // Begin starts a reading. The user hears of changes to whatever it gets, until a later reading ends without it.
 func (s *Store) Begin(user User) *Reading {
-	return &Reading{store: s, user: user, refs: map[Ref]bool{}}
-}
-
-// Get returns a source's content.
-func (r *Reading) Get(ctx context.Context, ref Ref) (*Content, error) {
-	r.mu.Lock()
-	r.refs[ref] = true
-	r.mu.Unlock()
-
-	read := r.store.subscribe(r.user, ref)
-	read.mu.Lock()
-	defer read.mu.Unlock()
-	if !read.done {
-		content, err := r.store.fetch(ctx, ref)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("cannot read %s: %w", ref, err)
-		}
-		read.content, read.done = content, true
-	}
-	if read.content == nil {
-		return nil, fmt.Errorf("%s %w", ref, ErrMissing)
-	}
-	return read.content, nil
+	return &Reading{store: s, user: user, keys: map[key]bool{}}
 }
 
 // End lets go of the sources that the user did not get this time.
-func (r *Reading) End() { r.store.retain(r.user, r.refs) }
+func (r *Reading) End() { r.store.retain(r.user, r.keys) }
 
 // Release lets go of all of a user's sources.
 func (s *Store) Release(user User) { s.retain(user, nil) }
 
-func (s *Store) subscribe(user User, ref Ref) *read {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sources[ref] == nil {
-		s.sources[ref] = &held{users: map[User]bool{}, read: &read{}}
+// subscribe needs the store's mutex.
+func (r *Reading) subscribe(k key) *held {
+	s := r.store
+	if s.sources[k] == nil {
+		s.sources[k] = &held{users: map[User]bool{}}
 	}
-	if s.used[user] == nil {
-		s.used[user] = map[Ref]bool{}
+	if s.used[r.user] == nil {
+		s.used[r.user] = map[key]bool{}
 	}
-	s.sources[ref].users[user], s.used[user][ref] = true, true
-	return s.sources[ref].read
+	s.sources[k].users[r.user], s.used[r.user][k], r.keys[k] = true, true, true
+	return s.sources[k]
 }
 
-func (s *Store) retain(user User, keep map[Ref]bool) {
+func (s *Store) retain(user User, keep map[key]bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for ref := range s.used[user] {
-		if keep[ref] {
+	for k := range s.used[user] {
+		if keep[k] {
 			continue
 		}
-		delete(s.used[user], ref)
-		if delete(s.sources[ref].users, user); len(s.sources[ref].users) == 0 {
-			delete(s.sources, ref)
+		delete(s.used[user], k)
+		source := s.sources[k]
+		if delete(source.users, user); len(source.users) > 0 {
+			continue
+		}
+		delete(s.sources, k)
+		if source.feed != nil {
+			source.feed.stop()
 		}
 	}
 	if len(s.used[user]) == 0 {
@@ -136,32 +135,10 @@ func (s *Store) Changed(ref Ref) []User {
 	if source == nil {
 		return nil
 	}
-	source.read = &read{}
-	users := make([]User, 0, len(source.users))
-	for user := range source.users {
-		users = append(users, user)
-	}
-	return users
+	source.read = nil
+	return slices.Collect(maps.Keys(source.users))
 }
 
-func (s *Store) fetch(ctx context.Context, ref Ref) (*Content, error) {
-	var configMap corev1.ConfigMap
-	var secret corev1.Secret
-	object := client.Object(&configMap)
-	if ref.Kind == v1alpha1.KindSecret {
-		object = &secret
-	}
-	if err := s.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
-		return nil, err
-	}
-	files := map[string][]byte{}
-	maps.Copy(files, secret.Data)
-	maps.Copy(files, configMap.BinaryData)
-	for name, text := range configMap.Data {
-		files[name] = []byte(text)
-	}
-	content := NewContent(files)
-	content.Annotations = object.GetAnnotations()
-	delete(content.Annotations, corev1.LastAppliedConfigAnnotation)
-	return content, nil
+func unavailable(format string, args ...any) error {
+	return problem.Again(v1alpha1.ReasonSourceUnavailable, format, args...)
 }
