@@ -57,7 +57,7 @@ func (w *waker) wake(key client.ObjectKey) {
 
 // Setup adds the hub's controllers to a manager. Their connections end with ctx.
 func Setup(ctx context.Context, mgr manager.Manager, config fleet.Config) error {
-	c, sources := mgr.GetClient(), source.NewStore(mgr.GetAPIReader())
+	c, sources := mgr.GetClient(), source.NewStore(ctx, source.Config{Live: mgr.GetAPIReader()})
 	clusters := &clusterReconciler{client: c, sources: sources}
 	profiles := &profileReconciler{client: c, live: mgr.GetAPIReader()}
 	summaries := &summaryReconciler{client: c, sources: sources}
