@@ -49,57 +49,84 @@ type Decoder struct {
 	expanded int
 }
 
-// Decode reads a stream of YAML or JSON documents. It skips empty ones and expands Lists.
+// Value is a document of any shape: what encoding/json would give, but with integers as int64.
+type Value struct {
+	Position
+	Content any
+}
+
+// Decode reads a stream of YAML or JSON objects. It skips empty documents and expands Lists.
 func (d *Decoder) Decode(file string, data []byte) ([]Document, error) {
+	values, err := d.Values(file, data)
+	if err != nil {
+		return nil, err
+	}
+	documents := make([]Document, len(values))
+	for i, value := range values {
+		content, ok := value.Content.(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("%s: this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata", value.Position)
+		}
+		documents[i] = Document{value.Position, content}
+	}
+	return expandLists(documents)
+}
+
+// Text returns a file's content as UTF-8 without a byte order mark.
+func Text(file string, data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(text) {
 		return nil, fmt.Errorf("%s: the text is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8", file)
 	}
-	if documents, ok := decodeJSON(file, text); ok {
-		return expandLists(documents)
+	return text, nil
+}
+
+// Values reads a stream of YAML or JSON documents, and skips the empty ones.
+func (d *Decoder) Values(file string, data []byte) ([]Value, error) {
+	text, err := Text(file, data)
+	if err != nil {
+		return nil, err
 	}
-	var documents []Document
+	if values, ok := decodeJSON(file, text); ok {
+		return values, nil
+	}
+	var values []Value
 	stream := yaml.NewDecoder(bytes.NewReader(text))
 	for number := 1; ; number++ {
 		at := Position{File: file, Number: number}
 		var root yaml.Node
 		if err := stream.Decode(&root); errors.Is(err, io.EOF) {
-			return expandLists(documents)
+			return values, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s, %s", at, syntaxMessage(err))
 		}
-		value, err := d.value(root.Content[0], 0)
+		content, err := d.value(root.Content[0], 0)
 		if err != nil {
 			return nil, fmt.Errorf("%s, %w", at, err)
 		}
-		if value == nil {
-			continue
+		if content != nil {
+			at.Line = root.Content[0].Line
+			values = append(values, Value{at, content})
 		}
-		at.Line = root.Content[0].Line
-		content, ok := value.(map[string]any)
-		if !ok {
-			return nil, fmt.Errorf("%s: this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata", at)
-		}
-		documents = append(documents, Document{at, content})
 	}
 }
 
 // decodeJSON reads objects that follow one another, which is the one form of JSON that is not also YAML.
-func decodeJSON(file string, text []byte) (documents []Document, ok bool) {
+func decodeJSON(file string, text []byte) (values []Value, ok bool) {
 	stream := json.NewDecoder(bytes.NewReader(text))
 	line, counted := 1, 0
 	for {
 		var raw json.RawMessage
 		var content map[string]any
 		if err := stream.Decode(&raw); err != nil {
-			return documents, errors.Is(err, io.EOF)
+			return values, errors.Is(err, io.EOF)
 		}
 		if utiljson.Unmarshal(raw, &content) != nil || content == nil {
 			return nil, false
 		}
 		start := int(stream.InputOffset()) - len(raw)
 		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
-		documents = append(documents, Document{Position{file, len(documents) + 1, line}, content})
+		values = append(values, Value{Position{file, len(values) + 1, line}, content})
 	}
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -15,14 +16,17 @@ const (
 	nodeBytes = 32
 )
 
+// ErrTooLarge marks content that is over a limit, as opposed to malformed.
+var ErrTooLarge = errors.New("the source is too large")
+
 // value converts a node to what encoding/json would give, typing scalars as
 // kubectl does. Its errors give lines and never values.
 func (d *Decoder) value(node *yaml.Node, depth int) (any, error) {
 	if d.expanded += nodeBytes + len(node.Value); d.expanded > MaxSourceBytes {
-		return nil, fmt.Errorf("line %d: with its aliases resolved, the source is over the limit of %d MiB", node.Line, MaxSourceBytes>>20)
+		return nil, fmt.Errorf("line %d: %w: with its aliases resolved, it is over %d MiB", node.Line, ErrTooLarge, MaxSourceBytes>>20)
 	}
 	if depth > maxDepth {
-		return nil, fmt.Errorf("line %d: nested more than %d deep", node.Line, maxDepth)
+		return nil, fmt.Errorf("line %d: %w: it is nested more than %d deep", node.Line, ErrTooLarge, maxDepth)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:

@@ -1,0 +1,78 @@
+package kustomize
+
+import (
+	"cmp"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/render"
+)
+
+// SetNamespace moves the documents, in place, to a namespace, unless that is
+// empty. References to their ServiceAccounts and Services follow. Only a cluster
+// can say which kinds have no namespace, so those get one too.
+func SetNamespace(documents []render.Document, namespace string) {
+	if namespace == "" {
+		return
+	}
+	moved := map[v1alpha1.ObjectKey]bool{}
+	for _, document := range documents {
+		object := &unstructured.Unstructured{Object: document.Content}
+		key := render.KeyOf(object)
+		from := cmp.Or(key.Namespace, metav1.NamespaceDefault)
+		// A reference may leave the namespace out, and every namespace has an account named default.
+		for _, key.Namespace = range []string{from, ""} {
+			moved[key] = true
+			moved[v1alpha1.ObjectKey{Kind: rbacv1.ServiceAccountKind, Namespace: key.Namespace, Name: "default"}] = true
+		}
+		object.SetNamespace(namespace)
+	}
+	for _, document := range documents {
+		kind, references := referencesIn(document.Content)
+		for _, reference := range references {
+			name, _ := reference["name"].(string)
+			from, _ := reference["namespace"].(string)
+			if moved[v1alpha1.ObjectKey{Kind: kind, Namespace: from, Name: name}] {
+				reference["namespace"] = namespace
+			}
+		}
+	}
+}
+
+func referencesIn(object map[string]any) (kind string, references []map[string]any) {
+	switch key := render.KeyOf(&unstructured.Unstructured{Object: object}); {
+	case key.Group == rbacv1.GroupName:
+		for _, subject := range mappingsAt(object, "subjects") {
+			if subject["kind"] == rbacv1.ServiceAccountKind {
+				references = append(references, subject)
+			}
+		}
+		return rbacv1.ServiceAccountKind, references
+	case key.Group == "admissionregistration.k8s.io":
+		references = mappingsAt(object, "webhooks", "clientConfig", "service")
+	case key.Group == "apiregistration.k8s.io":
+		references = mappingsAt(object, "spec", "service")
+	case key.Is(v1alpha1.KindCRD):
+		references = mappingsAt(object, "spec", "conversion", "webhook", "clientConfig", "service")
+	}
+	return "Service", references
+}
+
+// mappingsAt follows a path through every item of the lists on its way.
+func mappingsAt(value any, path ...string) (found []map[string]any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			found = append(found, mappingsAt(item, path...)...)
+		}
+	case map[string]any:
+		if len(path) == 0 {
+			return []map[string]any{value}
+		}
+		return mappingsAt(value[path[0]], path[1:]...)
+	}
+	return found
+}

@@ -1,0 +1,151 @@
+package template
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/mitchellh/copystructure"
+
+	"mooring.dev/mooring/api/v1alpha1"
+)
+
+// The fields of the root.
+const (
+	fieldCluster          = "Cluster"
+	fieldClusterName      = "ClusterName"
+	fieldClusterNamespace = "ClusterNamespace"
+	fieldResources        = "MgmtResources"
+	fieldCapabilities     = "Capabilities"
+	fieldKubeVersion      = "KubeVersion"
+	fieldAPIVersions      = "APIVersions"
+)
+
+// data is the root of one execution: plain maps, so that every function works
+// on them, filled just before the first action that reads them.
+type data struct {
+	root map[string]any
+	// loaders fill a field of the root, or the part of it that a path names.
+	loaders map[string]func(path []string)
+	// sensitive is set once a secret may have been read.
+	sensitive bool
+
+	env       Environment
+	resources map[string]any
+	asked     map[string]bool
+}
+
+func newValuesData(values map[string]string) *data {
+	d := &data{root: make(map[string]any, len(values)), sensitive: true}
+	for key, value := range values {
+		d.root[key] = value
+	}
+	return d
+}
+
+func newNameData(env Environment) *data {
+	d := &data{env: env, root: map[string]any{fieldCluster: nil}}
+	identify := func([]string) {
+		metadata, _ := env.Cluster()["metadata"].(map[string]any)
+		d.root[fieldClusterName], d.root[fieldClusterNamespace] = metadata["name"], metadata["namespace"]
+	}
+	d.loaders = map[string]func([]string){fieldCluster: d.loadCluster, fieldClusterName: identify, fieldClusterNamespace: identify}
+	return d
+}
+
+func newFullData(env Environment) *data {
+	d := &data{env: env, resources: map[string]any{}, asked: map[string]bool{}}
+	capabilities := map[string]any{}
+	d.root = map[string]any{fieldResources: d.resources, fieldCapabilities: capabilities}
+	d.loaders = map[string]func([]string){
+		fieldCluster:      d.loadCluster,
+		fieldResources:    d.loadResources,
+		fieldCapabilities: func(path []string) { d.loadCapabilities(capabilities, path) },
+	}
+	return d
+}
+
+// load fills what a path of fields leads to, if it starts at the root.
+func (d *data) load(from any, path ...string) {
+	if fields, ok := from.(map[string]any); !ok || identityOf(fields) != identityOf(d.root) {
+		return
+	}
+	for field, load := range d.loaders {
+		if len(path) == 0 {
+			load(nil)
+		} else if path[0] == field {
+			load(path[1:])
+		}
+	}
+}
+
+func identityOf(fields any) uintptr { return reflect.ValueOf(fields).Pointer() }
+
+func (d *data) loadCluster([]string) {
+	if d.root[fieldCluster] == nil {
+		d.root[fieldCluster] = clone(d.env.Cluster())
+	}
+}
+
+func (d *data) loadResources(path []string) {
+	if len(path) > 0 {
+		d.resource(path[0])
+		return
+	}
+	for _, id := range d.env.ResourceIDs() {
+		d.resource(id)
+	}
+}
+
+// resource returns this execution's copy of an object, or nil.
+func (d *data) resource(id string) map[string]any {
+	if !d.asked[id] {
+		d.asked[id] = true
+		if object := d.env.Resource(id); object != nil {
+			d.resources[id] = clone(object)
+			// An object that is cut down to some of its fields may not say what it is.
+			d.sensitive = d.sensitive || object["kind"] == v1alpha1.KindSecret || object["kind"] == nil
+		}
+	}
+	object, _ := d.resources[id].(map[string]any)
+	return object
+}
+
+func clone[Value any](value Value) Value {
+	// Copying fails only for kinds of value that no template can hold.
+	copied, _ := copystructure.Must(copystructure.Copy(value)).(Value)
+	return copied
+}
+
+func (d *data) loadCapabilities(capabilities map[string]any, path []string) {
+	if len(path) == 0 || path[0] == fieldKubeVersion {
+		capabilities[fieldKubeVersion] = newKubeVersion(d.env.KubeVersion())
+	}
+	_, listed := capabilities[fieldAPIVersions].(apiList)
+	switch {
+	case listed:
+	case slices.Equal(path, []string{fieldAPIVersions, "Has"}):
+		capabilities[fieldAPIVersions] = apiQuery(d.env.Serves)
+	case len(path) == 0 || path[0] == fieldAPIVersions:
+		capabilities[fieldAPIVersions] = apiList(slices.Sorted(slices.Values(d.env.APIVersions())))
+	}
+}
+
+// apiQuery stands in for the list while a template only asks about single APIs.
+type apiQuery func(api string) bool
+
+func (q apiQuery) Has(api string) bool { return q(api) }
+
+type apiList []string
+
+func (l apiList) Has(api string) bool { return slices.Contains(l, api) }
+
+type kubeVersion struct{ Version, GitVersion, Major, Minor string }
+
+func newKubeVersion(version string) kubeVersion {
+	major, rest, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	return kubeVersion{Version: version, GitVersion: version, Major: major, Minor: minor}
+}
+
+func (v kubeVersion) String() string { return v.Version }
