@@ -1,15 +1,19 @@
 // Package compose makes a profile's render for one cluster: it fetches each
 // entry's inputs, renders those whose revision is new, and assembles the parts.
-// Clusters with the same inputs share one result.
+//
+// It runs in every pass, so in the usual case it only compares hashes. An entry
+// whose revision is in the stored render is never rendered again, which keeps
+// generated passwords, and clusters with the same inputs share one result.
 package compose
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/hub/render"
 	"mooring.dev/mooring/hub/source"
@@ -21,89 +25,148 @@ type Composer struct {
 	renders memo[render.Render]
 }
 
-// Request asks for one profile's render on one cluster.
-type Request struct {
-	Spec    *v1alpha1.ProfileSpec
-	Cluster *v1alpha1.WorkloadCluster
-	Sources *source.Reading
-	// Stored is the render in force, or nil. Its parts are reused where their revisions still hold.
-	Stored *render.Render
-	// Pins is replaced with what this request used, which stays cached while the caller keeps it.
-	Pins *Pins
+// Memory is what one profile on one cluster keeps between passes. Its zero value is ready for use.
+type Memory struct {
+	// Revision is that of the last render, and Versions are those of its sources.
+	Revision string
+	Versions []v1alpha1.SourceVersion
+
+	pins        map[string]pins
+	evaluations map[evaluationKey]*evaluation
+	resources   map[string]*resource
 }
 
-// Compose returns the render, or a problem that names the source at fault.
-func (c *Composer) Compose(ctx context.Context, request Request) (*render.Render, error) {
-	var pins Pins
-	defer func() { *request.Pins = pins }()
-	inputs := render.Inputs{Exclusions: request.Spec.DriftExclusions}
-	var failures []*problem.Problem
-	// Every source is read even after a failure, so that a change to any of them is heard of.
-	for _, ref := range request.Spec.PolicyRefs {
-		part, err := c.policyPart(ctx, &request, &pins, ref)
-		failures = append(failures, problem.From(err))
-		inputs.Parts = append(inputs.Parts, part)
+// Request asks for one profile's render for one cluster.
+type Request struct {
+	Spec *v1alpha1.ProfileSpec
+	// Destination selects the entries that go to the cluster itself, or those that go to the hub on its behalf.
+	Destination  v1alpha1.DeploymentType
+	Cluster      *v1alpha1.WorkloadCluster
+	Connection   *connect.Connection
+	Capabilities *connect.Capabilities
+	Sources      *source.Reading
+	// Stored is the render in force, or nil.
+	Stored *render.Render
+	Memory *Memory
+}
+
+// session is one call of Compose.
+type session struct {
+	*Composer
+	*Request
+	// next replaces the Memory, so that what is no longer used is forgotten.
+	next     Memory
+	facts    *facts
+	finisher *finisher
+	inputs   render.Inputs
+}
+
+// Compose returns the render, or a problem that names the source at fault. It
+// returns both if only charts are at fault: they then stay as they were.
+func (c *Composer) Compose(ctx context.Context, request *Request) (*render.Render, error) {
+	s := &session{Composer: c, Request: request, inputs: render.Inputs{Exclusions: request.Spec.DriftExclusions}}
+	s.next = Memory{pins: map[string]pins{}, evaluations: map[evaluationKey]*evaluation{}, resources: map[string]*resource{}}
+	s.facts = &facts{request: request, resources: map[string]*resource{}}
+	defer func() { *request.Memory = s.next }()
+
+	err := s.loadResources(ctx)
+	if err == nil {
+		s.finisher, err = s.newFinisher(ctx)
 	}
-	if failure := problem.Worst(failures...); failure != nil {
+	if err != nil {
+		return nil, err
+	}
+	// Every source is read even after a failure, so that all are fetched at once and watched.
+	fatal := s.addManifests(ctx)
+	partial := s.addCharts(ctx, &fatal)
+	if failure := problem.Worst(fatal...); failure != nil {
 		return nil, failure
 	}
-	revision := inputs.Revision()
-	if request.Stored != nil && request.Stored.Revision == revision {
-		return request.Stored, nil
-	}
-	// A part read back from a cluster is that cluster's word, and must reach no other.
-	for _, part := range inputs.Parts {
-		if stored, _ := request.Stored.Part(part.Source); stored.Output == part.Output && !c.outputs.holds(part.Output.Revision, part.Output) {
-			revision += string(request.Cluster.UID)
-		}
-	}
-	assembled, err := c.renders.get(revision, &pins, func() (*render.Render, error) { return render.Assemble(inputs) })
+	assembled, err := s.assemble()
 	if err != nil {
 		return nil, problem.Stall(v1alpha1.ReasonInvalidSource, "%v", err)
+	}
+	if s.next.Revision = assembled.Revision; partial != nil {
+		return assembled, partial
 	}
 	return assembled, nil
 }
 
-func (c *Composer) policyPart(ctx context.Context, request *Request, pins *Pins, ref v1alpha1.PolicyRef) (render.Part, error) {
-	from := source.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, request.Cluster.Namespace), Name: ref.Name}
-	part := render.Part{Provenance: render.Provenance{Source: from.String(), Sensitive: ref.Kind == v1alpha1.KindSecret, Options: ref.RefOptions}}
-	content, err := request.Sources.Get(ctx, from)
-	switch {
-	case errors.Is(err, source.ErrMissing) && ref.Optional:
-		content = source.NewContent(nil)
-	case errors.Is(err, source.ErrMissing):
-		return part, problem.Stall(v1alpha1.ReasonSourceMissing, "%v; create it, or mark the entry optional", err)
-	case err != nil:
-		return part, problem.Again(v1alpha1.ReasonSourceUnavailable, "%v", err)
-	}
-	if err := checkAnnotations(content.Annotations); err != nil {
-		return part, problem.Stall(v1alpha1.ReasonInvalidSource, "%s: %v", from, err)
-	}
-	revision := render.Hash("yaml", content.Digest)
-	if stored, found := request.Stored.Part(part.Source); found && stored.Output.Revision == revision {
-		part.Output = stored.Output
-		pins.keep(c.outputs.peek(revision))
-		return part, nil
-	}
-	part.Output, err = c.outputs.get(revision, pins, func() (*render.Output, error) {
-		documents, err := render.DecodeFiles(content.Files)
-		if err != nil {
-			return nil, err
+func (s *session) addManifests(ctx context.Context) (failures []*problem.Problem) {
+	for _, ref := range s.Spec.PolicyRefs {
+		if s.wants(ref.SourceRef) {
+			failures = append(failures, problem.From(s.addPolicy(ctx, ref)))
 		}
-		return render.NewOutput(revision, documents)
-	})
-	if err != nil {
-		return part, problem.Stall(v1alpha1.ReasonInvalidSource, "%s, %v", from, err)
 	}
-	return part, nil
+	for _, ref := range s.Spec.KustomizationRefs {
+		if s.wants(ref.SourceRef) {
+			failures = append(failures, problem.From(s.addKustomization(ctx, ref)))
+		}
+	}
+	return failures
 }
 
-// checkAnnotations refuses a source that asks for what we lack, since applying it as it stands would be wrong.
-func checkAnnotations(annotations map[string]string) error {
-	for _, unsupported := range []string{"projectsveltos.io/lua", "projectsveltos.io/subresources", "projectsveltos.io/template", v1alpha1.TemplateAnnotation} {
-		if _, set := annotations[unsupported]; set {
-			return fmt.Errorf("the annotation %s is not supported; turn the content into plain manifests", unsupported)
-		}
+func (s *session) wants(ref v1alpha1.SourceRef) bool {
+	return (ref.DeploymentType == v1alpha1.DeployLocal) == (s.Destination == v1alpha1.DeployLocal)
+}
+
+// HasLocal reports whether a profile delivers anything to the management cluster.
+func HasLocal(spec *v1alpha1.ProfileSpec) bool {
+	return slices.ContainsFunc(spec.PolicyRefs, func(ref v1alpha1.PolicyRef) bool { return ref.DeploymentType == v1alpha1.DeployLocal }) ||
+		slices.ContainsFunc(spec.KustomizationRefs, func(ref v1alpha1.KustomizationRef) bool { return ref.DeploymentType == v1alpha1.DeployLocal })
+}
+
+func (s *session) assemble() (*render.Render, error) {
+	key := s.inputs.Revision()
+	if s.Stored != nil && s.Stored.Revision == key {
+		s.next.pins[""] = s.Memory.pins[""]
+		return s.Stored, nil
 	}
-	return nil
+	// Outputs of one revision can differ between clusters, and one that was read back from a cluster must reach no other.
+	for _, part := range s.inputs.Parts {
+		key += fmt.Sprintf(" %p", part.Output)
+	}
+	var held pins
+	defer func() { s.next.pins[""] = held }()
+	return s.renders.get(key, &held, func() (*render.Render, error) { return render.Assemble(s.inputs) })
+}
+
+// distinct numbers a source's name if an earlier entry has the same.
+func (s *session) distinct(name string) string {
+	taken := func(candidate string) bool {
+		return slices.ContainsFunc(s.inputs.Parts, func(part render.Part) bool { return part.Source == candidate })
+	}
+	candidate := name
+	for n := 2; taken(candidate); n++ {
+		candidate = fmt.Sprintf("%s (%d)", name, n)
+	}
+	return candidate
+}
+
+func (s *session) noteVersion(name string, content *source.Content) {
+	if content.Version != "" && len(s.next.Versions) < v1alpha1.MaxExamples {
+		s.next.Versions = append(s.next.Versions, v1alpha1.SourceVersion{Source: name, Version: problem.Clip(content.Version, 200)})
+	}
+}
+
+// fetchProblem sorts a failure to get a source.
+func fetchProblem(name string, err error) error {
+	_, sorted := errors.AsType[*problem.Problem](err)
+	switch {
+	case errors.Is(err, source.ErrPending):
+		return problem.Wait(v1alpha1.ReasonFetching, "%s is being fetched", name)
+	case errors.Is(err, source.ErrMissing):
+		return problem.Stall(v1alpha1.ReasonSourceMissing, "%v; create it, or mark the entry optional", err)
+	case sorted:
+		return err
+	}
+	return problem.Again(v1alpha1.ReasonSourceUnavailable, "%v", err)
+}
+
+// invalid sorts an error as bad input of a source, unless it is sorted already.
+func invalid(name string, err error) error {
+	if _, sorted := errors.AsType[*problem.Problem](err); sorted {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return problem.Stall(v1alpha1.ReasonInvalidSource, "%s, %v", name, err)
 }

@@ -1,61 +1,57 @@
 package compose
 
 import (
+	"errors"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"weak"
+
+	"mooring.dev/mooring/hub/problem"
 )
 
-// Pins keeps results in the Composer's cache. What nobody pins is collected.
-type Pins []pin
+// pins keeps results in a memo. What nobody pins is collected.
+type pins []interface{ pinned() }
 
-type pin interface{ pinned() }
-
-func (p *Pins) keep(result pin) { *p = append(*p, result) }
-
-// memo computes a result once for everyone who asks for its key, failures included.
+// memo computes a result once for everyone who asks for its key. A failure counts too, unless it may pass.
 type memo[T any] struct {
 	results sync.Map // of string to weak.Pointer[result[T]]
 }
 
 type result[T any] struct {
-	once  sync.Once
-	value atomic.Pointer[T]
+	mu    sync.Mutex
+	done  bool
+	value *T
 	err   error
 }
 
 func (*result[T]) pinned() {}
 
-func (m *memo[T]) get(key string, pins *Pins, compute func() (*T, error)) (*T, error) {
-	r := m.peek(key)
-	for r == nil {
+func (m *memo[T]) get(key string, held *pins, compute func() (*T, error)) (*T, error) {
+	r := m.slot(key)
+	*held = append(*held, r)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.done {
+		r.value, r.err = compute()
+		failure, sorted := errors.AsType[*problem.Problem](r.err)
+		r.done = !sorted || failure.Sort == problem.Stalled
+	}
+	return r.value, r.err
+}
+
+func (m *memo[T]) slot(key string) *result[T] {
+	for {
 		fresh := &result[T]{}
 		pointer := weak.Make(fresh)
-		if earlier, taken := m.results.LoadOrStore(key, pointer); !taken {
+		stored, taken := m.results.LoadOrStore(key, pointer)
+		if !taken {
 			runtime.AddCleanup(fresh, func(key string) { m.results.CompareAndDelete(key, pointer) }, key)
-			r = fresh
-		} else if r = m.peek(key); r == nil {
-			m.results.CompareAndDelete(key, earlier)
+			return fresh
 		}
+		earlier, _ := stored.(weak.Pointer[result[T]])
+		if r := earlier.Value(); r != nil {
+			return r
+		}
+		m.results.CompareAndDelete(key, stored)
 	}
-	pins.keep(r)
-	r.once.Do(func() {
-		value, err := compute()
-		r.value.Store(value)
-		r.err = err
-	})
-	return r.value.Load(), r.err
-}
-
-func (m *memo[T]) peek(key string) *result[T] {
-	stored, _ := m.results.Load(key)
-	pointer, _ := stored.(weak.Pointer[result[T]])
-	return pointer.Value()
-}
-
-// holds reports whether that very value was computed here.
-func (m *memo[T]) holds(key string, value *T) bool {
-	r := m.peek(key)
-	return r != nil && r.value.Load() == value
 }

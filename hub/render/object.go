@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"mooring.dev/mooring/api/v1alpha1"
 )
@@ -13,6 +14,8 @@ type Object struct {
 	Provenance
 	// Exclusions are the JSON pointers of the fields that are left to others.
 	Exclusions []string `json:"exclusions,omitempty"`
+	// secrets are its output's. They are not stored for an object that is only retained, which is then Sensitive.
+	secrets []string
 }
 
 // Content identifies what is enforced. An object whose content is unchanged costs no request.
@@ -24,10 +27,35 @@ func (o *Object) Content() string {
 }
 
 // Origin says where a person finds the object.
-func (o *Object) Origin() string { return fmt.Sprintf("%s, %s", o.Source, o.Manifest.Position) }
+func (o *Object) Origin() string {
+	if o.Manifest.File == "" {
+		return o.Source
+	}
+	return fmt.Sprintf("%s, %s", o.Source, o.Manifest.Position)
+}
 
 // IsSecret reports whether the object's values must not be shown.
 func (o *Object) IsSecret() bool { return o.Sensitive || o.Manifest.Key.Is(v1alpha1.KindSecret) }
+
+// Retained returns the object in the form in which it outlives its render.
+func (o *Object) Retained() *Object {
+	if len(o.secrets) == 0 {
+		return o
+	}
+	retained := *o
+	retained.Sensitive = true
+	return &retained
+}
+
+// FromCRDsFolder reports whether the object stands in a chart's crds/, and so outside the release.
+func (o *Object) FromCRDsFolder() bool {
+	return o.Chart != nil && strings.Contains(o.Manifest.File, "/crds/") && !strings.Contains(o.Manifest.File, "/templates/")
+}
+
+// TakesOwnership reports whether the object's chart asks to adopt what exists.
+func (o *Object) TakesOwnership() bool {
+	return o.Chart != nil && (o.Chart.Options.InstallOptions.TakeOwnership || o.Chart.Options.UpgradeOptions.TakeOwnership)
+}
 
 // Recreatable reports whether the object may be deleted to change an immutable field.
 func (o *Object) Recreatable() bool {

@@ -14,6 +14,16 @@ type Output struct {
 	Revision  string      `json:"revision"`
 	Manifests []*Manifest `json:"manifests,omitempty"`
 	Warnings  []string    `json:"warnings,omitempty"`
+
+	// Asked holds what a chart asked about the cluster, with the answers, and
+	// Basis is a hash of its other inputs. The output stands while all of these do.
+	Asked map[string]string `json:"asked,omitempty"`
+	Basis string            `json:"basis,omitempty"`
+	// Private marks an output that holds random values or the results of a lookup, and so serves one cluster.
+	Private bool `json:"private,omitempty"`
+	// Sensitive is set when a Secret went into the output, and Secrets lists the values to mask in any case.
+	Sensitive bool     `json:"sensitive,omitempty"`
+	Secrets   []string `json:"secrets,omitempty"`
 }
 
 // Provenance says which entry of a profile's spec an object came from.
@@ -23,7 +33,20 @@ type Provenance struct {
 	// Sensitive is set when a Secret went into the content, so that any value may be secret.
 	Sensitive bool                `json:"sensitive,omitempty"`
 	Options   v1alpha1.RefOptions `json:"options,omitzero"`
+	// Chart is set for an entry of helmCharts.
+	Chart *Chart `json:"chart,omitempty"`
 }
+
+// Chart is how a profile treats one Helm release.
+type Chart struct {
+	// Place counts the profile's charts from 1.
+	Place     int                  `json:"place"`
+	Uninstall bool                 `json:"uninstall,omitempty"`
+	Options   v1alpha1.HelmOptions `json:"options,omitzero"`
+}
+
+// Waits reports whether the release is complete only once its objects are healthy.
+func (c *Chart) Waits() bool { return c.Options.Wait || c.Options.Atomic }
 
 // Part is what one entry of a profile's spec renders to.
 type Part struct {
@@ -52,6 +75,9 @@ func NewOutput(revision string, documents []Document) (*Output, error) {
 		manifest, warnings, err := NewManifest(document)
 		if err != nil {
 			return nil, err
+		}
+		if IsMilestone(manifest.Key) {
+			return nil, fmt.Errorf("%s: the API group %s is Mooring's own", document.Position, MilestoneGroup)
 		}
 		output.Manifests = append(output.Manifests, manifest)
 		for _, warning := range warnings {

@@ -44,7 +44,8 @@ type Render struct {
 }
 
 // Assemble joins the parts. An object may be declared twice if the two are
-// the same, if their sources differ in tier, or if it is a Namespace.
+// the same, if their sources differ in tier, if one is in a chart's crds/, or
+// if it is a Namespace.
 func Assemble(in Inputs) (*Render, error) {
 	exclusions, err := compileExclusions(in.Exclusions)
 	if err != nil {
@@ -55,8 +56,13 @@ func Assemble(in Inputs) (*Render, error) {
 		for _, warning := range part.Output.Warnings {
 			r.Warnings = append(r.Warnings, part.Source+", "+warning)
 		}
+		part.Sensitive = part.Sensitive || part.Output.Sensitive
 		for _, manifest := range part.Output.Manifests {
-			if err := r.add(&Object{manifest, part.Provenance, exclusions.of(manifest)}); err != nil {
+			object := &Object{Manifest: manifest, Provenance: part.Provenance, secrets: part.Output.Secrets}
+			if !IsMilestone(manifest.Key) {
+				object.Exclusions = exclusions.of(manifest)
+			}
+			if err := r.add(object); err != nil {
 				return nil, err
 			}
 		}
@@ -80,7 +86,9 @@ func (r *Render) add(object *Object) error {
 		winner, loser = loser, winner
 	}
 	switch {
-	case winner.Manifest.Hash == loser.Manifest.Hash:
+	case winner.Manifest.Hash == loser.Manifest.Hash, loser.FromCRDsFolder():
+	case winner.FromCRDsFolder():
+		winner = loser
 	case key.Is(v1alpha1.KindNamespace):
 		winner = Unite(winner, loser)
 	case winner.Options.Tier == loser.Options.Tier:

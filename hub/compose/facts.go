@@ -1,0 +1,163 @@
+package compose
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
+)
+
+// The questions that a template or a chart can ask. The last two are followed by what they are about.
+const (
+	askCluster     = "cluster"
+	askKubeVersion = "kubeVersion"
+	askAllAPIs     = "apis"
+	askResourceIDs = "resources"
+	askAPI         = "api:"
+	askResource    = "resource:"
+)
+
+// facts answers those questions, each with a short text that changes when the answer does.
+type facts struct {
+	request   *Request
+	resources map[string]*resource
+}
+
+func (f *facts) answer(ctx context.Context, question string) (string, error) {
+	if api, ok := strings.CutPrefix(question, askAPI); ok {
+		served, err := f.request.Capabilities.Serves(ctx, api)
+		return strconv.FormatBool(served), err
+	}
+	if id, ok := strings.CutPrefix(question, askResource); ok && f.resources[id] != nil {
+		return f.resources[id].hash, nil
+	}
+	switch question {
+	case askCluster:
+		// A returning hub registers the cluster anew, and that alone must not replace generated passwords.
+		cluster := f.cluster()
+		cluster.UID, cluster.CreationTimestamp = "", metav1.Time{}
+		encoded, err := json.Marshal(cluster)
+		return render.Hash(encoded), err
+	case askKubeVersion:
+		return f.request.Connection.Identity.Version, nil
+	case askAllAPIs:
+		all, err := f.request.Capabilities.All(ctx)
+		return render.Hash(all...), err
+	case askResourceIDs:
+		return render.Hash(f.resourceIDs()...), nil
+	}
+	return "", nil
+}
+
+// confirm reports whether questions that were asked before still have the same answers.
+func (f *facts) confirm(ctx context.Context, asked map[string]string) (bool, error) {
+	for question, then := range asked {
+		if now, err := f.answer(ctx, question); err != nil {
+			return false, problem.Again(v1alpha1.ReasonClusterNotReady, "%v", err)
+		} else if now != then {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// cluster returns the WorkloadCluster without what changes by itself.
+func (f *facts) cluster() *v1alpha1.WorkloadCluster {
+	whole := f.request.Cluster
+	cluster := &v1alpha1.WorkloadCluster{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion().String(), Kind: "WorkloadCluster"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: whole.Namespace, Name: whole.Name, UID: whole.UID, CreationTimestamp: whole.CreationTimestamp,
+			Labels: whole.Labels, Annotations: maps.Clone(whole.Annotations),
+		},
+		Spec: whole.Spec,
+	}
+	delete(cluster.Annotations, corev1.LastAppliedConfigAnnotation)
+	return cluster
+}
+
+func (f *facts) resourceIDs() []string { return slices.Sorted(maps.Keys(f.resources)) }
+
+// asking serves one render as its environment, and notes what it is asked.
+type asking struct {
+	*facts
+	answerNow func(question string) (string, error)
+	allAPIs   func() ([]string, error)
+
+	// A chart that has run out of time may still be asking.
+	mu    sync.Mutex
+	asked map[string]string
+	err   error
+}
+
+func (f *facts) ask(ctx context.Context) *asking {
+	return &asking{
+		facts: f, asked: map[string]string{},
+		answerNow: func(question string) (string, error) { return f.answer(ctx, question) },
+		allAPIs:   func() ([]string, error) { return f.request.Capabilities.All(ctx) },
+	}
+}
+
+func (a *asking) note(question string) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if _, known := a.asked[question]; !known && a.err == nil {
+		a.asked[question], a.err = a.answerNow(question)
+	}
+	return a.asked[question]
+}
+
+// done returns what was asked. If a question went unanswered, the render is worthless.
+func (a *asking) done() (map[string]string, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.err != nil {
+		return nil, problem.Again(v1alpha1.ReasonClusterNotReady, "%v", a.err)
+	}
+	return maps.Clone(a.asked), nil
+}
+
+func (a *asking) Cluster() map[string]any {
+	a.note(askCluster)
+	cluster, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(a.cluster()) // Our own types always convert.
+	delete(cluster, "status")
+	return cluster
+}
+
+func (a *asking) Resource(id string) map[string]any {
+	if a.note(askResource+id) == "" {
+		return nil
+	}
+	return a.resources[id].content
+}
+
+func (a *asking) ResourceIDs() []string {
+	a.note(askResourceIDs)
+	return a.resourceIDs()
+}
+
+func (a *asking) Serves(api string) bool { return a.note(askAPI+api) == "true" }
+
+func (a *asking) KubeVersion() string { return a.note(askKubeVersion) }
+
+func (a *asking) APIVersions() []string {
+	a.note(askAllAPIs)
+	all, err := a.allAPIs()
+	if err != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.err = err
+	}
+	return all
+}
