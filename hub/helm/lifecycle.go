@@ -100,6 +100,12 @@ func (l *Lifecycle) Fail(step *plan.Step, reason string) error {
 	return err
 }
 
+// EverDeployed reports whether the release of a milestone has had a revision that ran.
+func (l *Lifecycle) EverDeployed(step *plan.Step) (bool, error) {
+	o, err := l.open(step)
+	return o.history.deployed() != nil, err
+}
+
 // Timeout returns how long a hook, or the wait for a release's objects, may take.
 func Timeout(options v1alpha1.HelmOptions) time.Duration {
 	if options.Timeout == nil || options.Timeout.Duration <= 0 {

@@ -16,13 +16,7 @@ import (
 	"mooring.dev/mooring/hub/render/patch"
 )
 
-const (
-	sourceComment = "# Source: "
-
-	// NameAnnotation and NamespaceAnnotation tie an object to its release, for the Helm CLI too.
-	NameAnnotation      = "meta.helm.sh/release-name"
-	NamespaceAnnotation = "meta.helm.sh/release-namespace"
-)
+const sourceComment = "# Source: "
 
 // output turns a record into what the plan works with.
 func (r *rendering) output(rendered *release.Release, crds []render.Document) (*render.Output, error) {
@@ -43,7 +37,7 @@ func (r *rendering) output(rendered *release.Release, crds []render.Document) (*
 		return nil, err
 	}
 	patch.Stamp(objects, map[string]string{"app.kubernetes.io/managed-by": "Helm"},
-		map[string]string{NameAnnotation: r.Name, NamespaceAnnotation: r.Namespace})
+		map[string]string{render.ReleaseNameAnnotation: r.Name, render.ReleaseNamespaceAnnotation: r.Namespace})
 	if !ptr.Deref(r.Options.UpgradeOptions.UpgradeCRDs, true) {
 		patch.Stamp(crds, nil, map[string]string{v1alpha1.ApplyAnnotation: string(v1alpha1.ApplyCreateOnly)})
 	}

@@ -144,7 +144,7 @@ func (o *operation) inherit(ctx context.Context, record *release.Release) error 
 		case apierrors.IsNotFound(err):
 		case err != nil:
 			return fmt.Errorf("cannot read %s: %w", key, err)
-		case live.GetAnnotations()[NameAnnotation] == record.Name && live.GetAnnotations()[NamespaceAnnotation] == record.Namespace:
+		case live.GetAnnotations()[render.ReleaseNameAnnotation] == record.Name && live.GetAnnotations()[render.ReleaseNamespaceAnnotation] == record.Namespace:
 			o.result.Inherited = append(o.result.Inherited, &v1alpha1.Entry{
 				ObjectKey: key, Version: declared.GroupVersionKind().Version, Resource: mapping.Resource,
 				State: v1alpha1.EntryPending, Source: o.step.Object.Source, UID: live.GetUID(),

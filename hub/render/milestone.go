@@ -23,3 +23,20 @@ func MilestoneOf(key v1alpha1.ObjectKey, kind string) v1alpha1.ObjectKey {
 	key.Kind = kind
 	return key
 }
+
+// The annotations that tie an object to its release, for the Helm CLI too.
+const (
+	ReleaseNameAnnotation      = "meta.helm.sh/release-name"
+	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
+// Declared counts the manifests that are objects, and not milestones.
+func (o *Output) Declared() int {
+	count := 0
+	for _, manifest := range o.Manifests {
+		if !IsMilestone(manifest.Key) {
+			count++
+		}
+	}
+	return count
+}

@@ -86,3 +86,6 @@ func NewOutput(revision string, documents []Document) (*Output, error) {
 	}
 	return output, nil
 }
+
+// PathSeparator stands, in a source's name, between where it is fetched from and the path inside it.
+const PathSeparator = ", path "

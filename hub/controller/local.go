@@ -1,0 +1,110 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/compose"
+	"mooring.dev/mooring/hub/delivery"
+	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
+)
+
+// localID names what a profile delivers to the management cluster on behalf of one cluster.
+func localID(summary *v1alpha1.ClusterSummary) string {
+	profile := strings.TrimRight(fmt.Sprintf("%.46s", summary.Spec.Profile), "-.")
+	return profile + "." + render.Hash(summary.Spec.Profile, summary.Namespace, summary.Spec.Cluster)
+}
+
+func (p *pairing) hasLocal() bool {
+	return compose.HasLocal(&p.profile.Spec) || p.summary.Status.LocalRevision != ""
+}
+
+// syncBoth delivers local content ahead of remote content, and withdraws it after.
+func (r *summaryReconciler) syncBoth(ctx context.Context, p *pairing, site *delivery.Site) (delivery.Outcome, bool) {
+	if !p.hasLocal() {
+		return r.sync(ctx, p, site, p.goal)
+	}
+	if p.goal == delivery.Withdraw || p.goal == delivery.Leave {
+		if remote, valid := r.sync(ctx, p, site, p.goal); !remote.Withdrawn {
+			return remote, valid
+		}
+		return r.syncLocal(ctx, p, site, p.goal)
+	}
+	localGoal, remoteGoal := p.goal, p.goal
+	if p.goal == delivery.Deliver && !compose.HasLocal(&p.profile.Spec) {
+		localGoal = delivery.Withdraw
+	}
+	local, localValid := r.syncLocal(ctx, p, site, localGoal)
+	if localGoal == delivery.Deliver && !local.Applied && p.profile.Spec.SyncMode != v1alpha1.SyncDryRun {
+		remoteGoal = delivery.Keep
+	}
+	remote, valid := r.sync(ctx, p, site, remoteGoal)
+	return merge(local, remote), valid && (localValid || len(remote.Drift) > 0)
+}
+
+func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, remote *delivery.Site, goal delivery.Goal) (delivery.Outcome, bool) {
+	site, disconnected := r.fleet.Local()
+	if site == nil {
+		return delivery.Outcome{Problem: onHub(disconnected)}, disconnected != nil
+	}
+	// Checks are about the workload cluster.
+	spec := p.profile.Spec
+	spec.PreDeployChecks, spec.ValidateHealths, spec.PreDeleteChecks, spec.PostDeleteChecks = nil, nil, nil, nil
+	order := r.order(p, remote, goal, v1alpha1.DeployLocal)
+	order.ID, order.Spec = localID(p.summary), &spec
+	order.Starting = func(revision string) error {
+		// Without this record, dropping the last local entry during an outage of the hub would leak its objects.
+		return r.records.updateStatus(ctx, p.summary, func() {
+			p.summary.Status.LocalRevision = revision
+			p.observe().notReady(problem.Wait(v1alpha1.ReasonProgressing, "applying revision %s to the management cluster", revision))
+		})
+	}
+	outcome, valid := site.Sync(ctx, order)
+	if outcome.Problem = onHub(outcome.Problem); outcome.Withdrawn && spec.SyncMode != v1alpha1.SyncDryRun {
+		p.localRevision = ""
+	} else if spec.SyncMode != v1alpha1.SyncDryRun {
+		p.localRevision = outcome.Revision
+	}
+	return outcome, valid
+}
+
+func onHub(failure *problem.Problem) *problem.Problem {
+	if failure == nil {
+		return nil
+	}
+	return &problem.Problem{Sort: failure.Sort, Reason: failure.Reason, Message: "on the management cluster: " + failure.Message}
+}
+
+// merge adds a local outcome to the remote one.
+func merge(local, remote delivery.Outcome) delivery.Outcome {
+	all := remote
+	all.Problem = problem.Worst(local.Problem, remote.Problem)
+	all.Counts.Desired += local.Counts.Desired
+	all.Counts.Applied += local.Counts.Applied
+	all.Counts.Healthy += local.Counts.Healthy
+	all.Counts.Drifted += local.Counts.Drifted
+	all.Pending = firstExamples(slices.Concat(local.Pending, remote.Pending))
+	all.Warnings = slices.Concat(local.Warnings, remote.Warnings)
+	all.Drift = slices.Concat(local.Drift, remote.Drift)
+	all.Suspended = slices.Concat(local.Suspended, remote.Suspended)
+	all.AwaitingApproval = cmp.Or(local.AwaitingApproval, remote.AwaitingApproval)
+	all.AgentSilence = cmp.Or(remote.AgentSilence, local.AgentSilence)
+	all.Standing = cmp.Or(remote.Standing, local.Standing)
+	if all.Again.IsZero() || !local.Again.IsZero() && local.Again.Before(all.Again) {
+		all.Again = local.Again
+	}
+	if local.Preview != nil && remote.Preview != nil {
+		l, r := local.Preview, remote.Preview
+		all.Preview = &v1alpha1.Preview{
+			Create: l.Create + r.Create, Update: l.Update + r.Update, Recreate: l.Recreate + r.Recreate, Delete: l.Delete + r.Delete,
+			Release: l.Release + r.Release, Unchanged: l.Unchanged + r.Unchanged, Failed: l.Failed + r.Failed,
+			Changes: slices.Concat(l.Changes, r.Changes),
+		}
+	}
+	return all
+}

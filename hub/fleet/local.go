@@ -1,0 +1,34 @@
+package fleet
+
+import (
+	"github.com/go-logr/logr"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/delivery"
+	"mooring.dev/mooring/hub/problem"
+)
+
+// LocalNamespace holds the records of what is delivered to the management
+// cluster. It is not the usual one, as that cluster may also be registered.
+const LocalNamespace = "mooring-local"
+
+// LocalKey stands for the management cluster. No WorkloadCluster has it, as it has no namespace.
+func LocalKey() Key { return Key{Name: "management"} }
+
+// Local returns the management cluster's site, like Site. The hub connects to it when it is first asked.
+func (f *Fleet) Local() (*delivery.Site, *problem.Problem) {
+	f.mu.Lock()
+	if f.local == nil {
+		agent := v1alpha1.AgentSpec{Placement: v1alpha1.PlacementHub, Namespace: LocalNamespace}
+		m := &member{fleet: f, key: LocalKey(), registration: Registration{Agent: agent}}
+		ctx := logr.NewContext(f.life, logr.FromContextOrDiscard(f.life).WithValues("cluster", m.key.Name))
+		f.local = m
+		go (&connect.Link{Config: f.config.Management, Up: m.up, Down: m.down}).Run(ctx)
+	}
+	m := f.local
+	f.mu.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.site, m.problem
+}
