@@ -57,6 +57,9 @@ func TestWithAPIServer(t *testing.T) {
 	t.Run("register can be repeated", f.testRegisterAgain)
 	t.Run("a refused registration stores nothing", f.testRefusals)
 	t.Run("register leaves another's Secret alone", f.testForeignSecret)
+	t.Run("approve shows what is held and approves what status lists", f.testApprove)
+	t.Run("approve takes one revision", f.testApproveOne)
+	t.Run("approve refuses what is not awaited", f.testApproveRefusals)
 }
 
 func (f fleet) testNoHub(t *testing.T) {

@@ -58,7 +58,7 @@ This command talks to the management cluster, which it finds as kubectl does.`,
 	hub := management{genericclioptions.NewConfigFlags(true)}
 	hub.flags.CacheDir = nil // Nothing is cached on disk.
 	hub.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(newRegister(hub), newStatus(hub), newVersion())
+	root.AddCommand(newApprove(hub), newRegister(hub), newStatus(hub), newVersion())
 	return root
 }
 

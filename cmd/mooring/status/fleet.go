@@ -73,3 +73,8 @@ func (f *Fleet) readProfile(ctx context.Context, c client.Reader) error {
 	f.profiles = []v1alpha1.ClusterProfile{profile}
 	return nil
 }
+
+// Profile returns the profile that the scope names, with its summaries.
+func (f *Fleet) Profile() (*v1alpha1.ClusterProfile, []v1alpha1.ClusterSummary) {
+	return &f.profiles[0], f.summaries
+}

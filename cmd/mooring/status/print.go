@@ -37,7 +37,8 @@ func (f *Fleet) Print(out io.Writer, now time.Time) error {
 			{"Clusters", f.deliveryTable(), "None."},
 		}
 	}
-	sections = append(sections, section{"Not ready", f.failureTable(), ""}, section{"Recent drift", f.driftTable(now), ""})
+	sections = append(sections, section{"Not ready", f.failureTable(), ""},
+		section{"Waiting for `mooring approve`", f.holdTable(), ""}, section{"Recent drift", f.driftTable(now), ""})
 
 	separator := ""
 	for _, s := range sections {
