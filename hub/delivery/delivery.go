@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"mooring.dev/mooring/agent/health"
@@ -110,7 +111,6 @@ func (d *delivery) begin(order Order) *pass {
 		Cluster: d.site.Cluster, Tools: d.site.Tools,
 		Claimant: plan.Claimant{Profile: d.profile, Agent: d.site.Namespace, Tier: order.Spec.Tier, TakeOwnership: order.Spec.TakeOwnership},
 		Rivals:   func(key v1alpha1.ObjectKey) []plan.Rival { return d.site.rivals(key, d.profile) },
-		Occupied: func(namespace string) bool { return d.site.Book.Occupies(namespace, d.profile) },
 	}
 	if d.generation != order.Generation {
 		d.generation, d.holds, d.checks = order.Generation, nil, compileChecks(order.Spec)
@@ -144,7 +144,7 @@ func (p *pass) converge(ctx context.Context) error {
 	p.removals = p.removalsFor(situation, p.inventory.Stored().Render, p.inventory.Stored().Held)
 
 	p.checkHealth(ctx)
-	err = p.rollOut(ctx)
+	err = p.rollOut(ctx, situation)
 	p.repair(ctx, situation)
 	if saveErr := p.inventory.Save(ctx); err == nil {
 		err = saveErr
@@ -158,8 +158,9 @@ func (p *pass) converge(ctx context.Context) error {
 // conclude does what is due once every object is applied and every leftover gone.
 func (p *pass) conclude(ctx context.Context) error {
 	stored := *p.inventory.Stored()
+	p.restartLater()
 	complete := len(p.problems) == 0 && p.all(p.changes, plan.Applied) && p.all(p.removals, plan.Settled)
-	if p.order.Goal == Withdraw && complete && p.passes(ctx, p.checks.postDelete) {
+	if p.order.Goal == Withdraw && complete && !p.awaitsHeir() && p.passes(ctx, p.checks.postDelete) {
 		return p.discard(ctx)
 	}
 	if p.order.Goal == Deliver && len(p.problems) == 0 && p.all(p.changes, plan.Settled) {
@@ -171,6 +172,26 @@ func (p *pass) conclude(ctx context.Context) error {
 		return p.inventory.Store(ctx, stored)
 	}
 	return nil
+}
+
+// restartLater asks for the pass that rolls the workloads whose configuration this one has applied after them.
+func (p *pass) restartLater() {
+	for i := range p.changes {
+		if workload := &p.changes[i]; workload.RestartLater && slices.ContainsFunc(workload.Reads, p.hasApplied) {
+			p.againAt(p.now)
+			p.problems = append(p.problems, problem.Wait(v1alpha1.ReasonProgressing, "%s is due, as its configuration has changed", workload.Key))
+			return
+		}
+	}
+}
+
+func (p *pass) hasApplied(node *plan.Node) bool {
+	for step := range p.done {
+		if step.Node == node {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *pass) discard(ctx context.Context) error {

@@ -18,6 +18,7 @@ const (
 	forKinds  purpose = "kinds"
 	forInput  purpose = "input"
 	forPass   purpose = "pass"
+	forDryRun purpose = "dry run"
 )
 
 // holdID names something that can be held up. A list of checks has its own name as its purpose.
@@ -40,6 +41,8 @@ type hold struct {
 	// retryAt is zero if only an event ends the hold.
 	retryAt time.Time
 	await   *apply.Awaited
+	// replanned marks a hold that lasts one pass, as each plan finds it anew.
+	replanned bool
 }
 
 // held returns the hold that stands against an attempt, or nil if one may be made.
@@ -47,12 +50,17 @@ func (p *pass) held(id holdID) *hold {
 	if standing := p.kept[id]; standing != nil {
 		return standing
 	}
-	h := p.holds[id]
-	if h == nil || h.await != nil && p.fired[*h.await] || !h.retryAt.IsZero() && !p.now.Before(h.retryAt) {
+	if p.lapsed(id) {
 		return nil
 	}
-	p.keep(id, h)
-	return h
+	p.keep(id, p.holds[id])
+	return p.holds[id]
+}
+
+// lapsed reports whether the last pass left no hold that still stands.
+func (p *pass) lapsed(id holdID) bool {
+	h := p.holds[id]
+	return h == nil || h.replanned || h.await != nil && p.fired[*h.await] || !h.retryAt.IsZero() && !p.now.Before(h.retryAt)
 }
 
 func (p *pass) keep(id holdID, h *hold) {

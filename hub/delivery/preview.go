@@ -14,11 +14,12 @@ import (
 	"mooring.dev/mooring/hub/render"
 )
 
-// previewed is a dry run, kept until its inputs change.
+// previewed is a dry run, kept until its inputs change or one of its failures may have ended.
 type previewed struct {
 	revision string
 	preview  v1alpha1.Preview
 	failure  *problem.Problem
+	holds    []holdID
 }
 
 // dryRun carries out the plan for the current render as a server-side dry run.
@@ -26,13 +27,13 @@ func (p *pass) dryRun(ctx context.Context) error {
 	next, _, err := p.wanted(ctx, p.inventory.Stored().Render)
 	var graph *plan.Graph
 	if err == nil {
-		graph, err = p.placeCandidate(ctx, next)
+		graph, err = p.placePreviewed(ctx, next)
 	}
 	if err != nil {
 		p.inputFailed(err)
 		return nil
 	}
-	if p.preview == nil || p.preview.revision != next.Revision {
+	if p.preview == nil || p.preview.revision != next.Revision || slices.ContainsFunc(p.preview.holds, p.lapsed) {
 		p.epoch = -1
 	}
 	if situation := p.situation(graph); p.preview == nil {
@@ -42,12 +43,34 @@ func (p *pass) dryRun(ctx context.Context) error {
 		}
 		p.preview = preview
 	}
+	for _, id := range p.preview.holds {
+		p.held(id)
+	}
 	if p.preview.failure != nil {
 		p.problems = append(p.problems, p.preview.failure)
 	}
 	p.outcome.Revision, p.outcome.Preview = next.Revision, &p.preview.preview
 	p.outcome.Counts.Desired, p.outcome.Warnings = count(len(next.Objects)), next.Warnings
 	return nil
+}
+
+// placePreviewed places the render, and drops the preview when a kind that it lacked has arrived.
+func (p *pass) placePreviewed(ctx context.Context, next *render.Render) (*plan.Graph, error) {
+	id, before := holdID{purpose: forKinds}, p.candidate.graph
+	if before != nil && !before.Complete && p.held(id) == nil {
+		p.candidate = placement{}
+	}
+	graph, err := p.placeCandidate(ctx, next)
+	if err != nil {
+		return nil, err
+	}
+	if before != graph && (before == nil || !slices.EqualFunc(before.Nodes, graph.Nodes, func(a, b *plan.Node) bool { return a.Resource == b.Resource })) {
+		p.preview = nil
+	}
+	if !graph.Complete {
+		p.awaitKinds()
+	}
+	return graph, nil
 }
 
 func (p *pass) makePreview(ctx context.Context, next *render.Render, situation *plan.Situation) (*previewed, error) {
@@ -63,6 +86,11 @@ func (p *pass) makePreview(ctx context.Context, next *render.Render, situation *
 	for i, outcome := range p.applier.Run(ctx, steps) {
 		if outcome.Problem != nil && outcome.Problem.Sort == problem.Retry {
 			return nil, outcome.Problem
+		}
+		if outcome.Problem != nil {
+			id := holdID{forDryRun, steps[i].Key}
+			p.fail(id, outcome.Problem, outcome.Await)
+			result.holds = append(result.holds, id)
 		}
 		if steps[i].Held && outcome.Preview.Op == plan.Delete {
 			outcome.Preview.Detail = "once the revision is approved"

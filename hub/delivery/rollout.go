@@ -18,6 +18,8 @@ import (
 const (
 	// withdrawalGrace lets a profile that replaces a deleted one in the same `kubectl apply` make its claims.
 	withdrawalGrace = time.Second
+	// heirPatience is how long a withdrawal waits for another profile to take over what it wants.
+	heirPatience = 5 * time.Second
 	// crdSettling is how long a refusal may be due to the API server still holding a CRD's old schema.
 	crdSettling = 5 * time.Second
 )
@@ -30,13 +32,19 @@ func (p *pass) removalsFor(situation *plan.Situation, r *render.Render, held map
 	if len(held) > 0 && p.order.Approved(r.Revision) {
 		held = nil
 	}
-	return plan.Removals(situation, leftovers, held)
+	removals := plan.Removals(situation, leftovers, held)
+	p.applier.Occupied = func(namespace string) bool {
+		return p.site.Book.Occupies(namespace, p.profile) || plan.Needs(namespace, situation.Graph, removals, p.inventory.Stored().Retained)
+	}
+	return removals
 }
 
 // rollOut applies what is due and then, if all of it is applied, prunes.
-func (p *pass) rollOut(ctx context.Context) error {
+func (p *pass) rollOut(ctx context.Context, situation *plan.Situation) error {
 	defer p.withdrawUnusedIntent()
 	p.keepBooks()
+	p.handOver(ctx)
+	p.giveWay(situation)
 	if err := p.walk(ctx, p.changes); err != nil || len(p.removals) == 0 || !p.mayPrune() {
 		return err
 	}
@@ -67,14 +75,20 @@ func (p *pass) mayPrune() bool {
 	return true
 }
 
-// keepBooks updates the entries of unchanged objects that moved between sources or whose configuration changed.
+// keepBooks updates the entries of objects that moved between sources, which
+// the brake goes by, and of unchanged workloads whose configuration changed.
 func (p *pass) keepBooks() {
 	for i := range p.changes {
-		if step := &p.changes[i]; step.Op == plan.None && (step.Entry.Source != step.Object.Source || step.Entry.Configs != step.Configs) {
-			entry := *step.Entry
-			entry.Source, entry.Configs = step.Object.Source, step.Configs
-			p.inventory.Put(&entry)
+		step := &p.changes[i]
+		if step.Entry == nil || step.Entry.Source == step.Object.Source && step.Entry.Configs == step.Configs {
+			continue
 		}
+		entry := *step.Entry
+		if entry.Source = step.Object.Source; step.Op == plan.None {
+			entry.Configs = step.Configs
+		}
+		step.Entry = &entry
+		p.inventory.Put(&entry)
 	}
 }
 
@@ -170,9 +184,12 @@ func (p *pass) record(step *plan.Step, result apply.Result) {
 			p.checked[step.Key] = checkedHealth{result.Entry.ResourceVersion, *result.Health}
 		}
 	}
-	if result.Drop || result.Entry != nil || result.Uncertain {
+	// The intent stays while the object is on its way out, or a repair could bring back its old body.
+	leaving := result.Problem != nil && result.Problem.Reason == v1alpha1.ReasonWaitingForDeletion && step.Op != plan.Delete
+	if result.Drop || result.Entry != nil || result.Uncertain || leaving {
 		delete(p.intended, step)
 	}
+	p.tellRivals(step, result)
 	if result.Drift != nil {
 		p.outcome.Drift = append(p.outcome.Drift, *result.Drift)
 	}
@@ -182,11 +199,6 @@ func (p *pass) record(step *plan.Step, result apply.Result) {
 	p.done[step] = true
 	if step.Op == plan.Update && step.Key.Is(v1alpha1.KindCRD) {
 		p.crdChangedAt = time.Now()
-	}
-	if step.Op != plan.Repair && step.Op != plan.Inspect && slices.Contains(p.contested, step.Key) {
-		for _, rival := range p.applier.Rivals(step.Key) {
-			p.site.Wake(rival.Profile)
-		}
 	}
 }
 
@@ -212,7 +224,7 @@ func (p *pass) qualify(step *plan.Step, failure *problem.Problem) *problem.Probl
 func (p *pass) standing(step *plan.Step) plan.Standing {
 	removal := step.Op == plan.Delete || step.Op == plan.Release
 	switch {
-	case removal && p.done[step]:
+	case removal && (p.done[step] || step.Offered):
 		return plan.Settled
 	case step.Held:
 		return plan.Excused

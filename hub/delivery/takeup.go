@@ -104,8 +104,23 @@ func (p *pass) store(ctx context.Context, next *render.Render) error {
 	logr.FromContextOrDiscard(ctx).Info("Taking up a revision", "revision", next.Revision, "objects", len(next.Objects))
 	p.placed, p.candidate = p.candidate, placement{}
 	p.newRevision, p.takenUpAt, p.holds = true, time.Now(), nil
+	p.forgetFindings(next)
 	p.site.claimsChanged(p.profile)
 	return nil
+}
+
+// forgetFindings drops what the hub found out once and nothing has kept up to
+// date since, so that a new revision does not build on an object that has failed or gone.
+func (p *pass) forgetFindings(next *render.Render) {
+	clear(p.checked)
+	for key, entry := range p.inventory.Entries() {
+		if entry.State != v1alpha1.EntryExternal {
+			continue
+		}
+		if declared := next.Find(key); declared != nil && declared.Manifest.Policy.Apply == v1alpha1.ApplyExists {
+			p.inventory.Drop(key)
+		}
+	}
 }
 
 // vouchForStored gives an entry to each object of the stored render that has
@@ -138,11 +153,17 @@ func (p *pass) graph(ctx context.Context) (*plan.Graph, error) {
 		}
 		p.placed, p.epoch = placed, -1
 	}
-	if incomplete() && p.kept[id] == nil {
-		p.fail(id, problem.Wait(v1alpha1.ReasonUnknownKind, ""), apply.AnyCRD())
+	if incomplete() {
+		p.awaitKinds()
 	}
 	if p.placed.invalid != nil {
 		return nil, p.placed.invalid
 	}
 	return p.placed.graph, nil
+}
+
+func (p *pass) awaitKinds() {
+	if id := (holdID{purpose: forKinds}); p.kept[id] == nil {
+		p.fail(id, problem.Wait(v1alpha1.ReasonUnknownKind, ""), apply.AnyCRD())
+	}
 }

@@ -104,7 +104,8 @@ func (d *Decision) withdraw(profile *v1alpha1.ClusterProfile, leaving []*v1alpha
 		held := AwaitedApproval(profile, withdrawal) != ""
 		switch {
 		case withdrawal.Ordered:
-		case profile.DeletionTimestamp != nil || !held && !now.Before(due):
+		// Even with no delay it goes through Leave: once Update is written, the brake cannot judge it again.
+		case profile.DeletionTimestamp != nil || known && !held && !now.Before(due):
 			withdrawal.Ordered = true
 			d.Order = append(d.Order, summary)
 		case !known || withdrawal.HeldFor != original.Spec.Withdrawal.HeldFor:

@@ -27,16 +27,39 @@ func Changes(s *Situation) []Step {
 		}
 		if entry != nil {
 			step.Restart = entry.Restart
-			if s.Reloader && configsChanged(entry.Configs, node.configs) {
+			switch {
+			case !s.Reloader || !configsChanged(entry.Configs, node.configs):
+			case s.awaitsLaterConfig(node):
+				step.Configs, step.RestartLater = entry.Configs, true
+			default:
 				// Unique to this change, the same on a second try, and made of nothing secret.
 				step.Restart = render.Hash(entry.Restart, string(entry.UID), entry.ResourceVersion)
 			}
 		}
-		if step.Op, step.Reason = decide(step, rivals); step.Op != None {
+		if s.hasRun(step) {
+			step.Op, step.Reason = None, "it has run"
+		} else if step.Op, step.Reason = decide(step, rivals); step.Op != None {
 			step.Look = len(rivals) > 0 || s.needsLook(step)
 		}
 	}
 	return steps
+}
+
+// hasRun reports whether this very manifest is a Job that its TTL has removed. New driftExclusions are no cause to run it again.
+func (s *Situation) hasRun(step *Step) bool {
+	if step.Entry == nil || step.Entry.State != v1alpha1.EntryFinished && step.Entry.State != v1alpha1.EntryFailed {
+		return false
+	}
+	ran := s.Body(step.Entry)
+	return ran != nil && ran.Manifest.Hash == step.Object.Manifest.Hash
+}
+
+// awaitsLaterConfig reports whether depends-on has put a config that is yet to be applied behind a workload that uses it.
+func (s *Situation) awaitsLaterConfig(workload *Node) bool {
+	return slices.ContainsFunc(workload.Reads, func(config *Node) bool {
+		entry := s.Entries[config.Key]
+		return compareLayers(config, workload) >= 0 && (entry == nil || entry.Content != config.Content)
+	})
 }
 
 func decide(step *Step, rivals []Rival) (op Op, reason string) {

@@ -117,11 +117,14 @@ func placeObject(r *render.Render, object *render.Object, defined map[schema.Gro
 	case node.Served():
 		node.Key.Namespace = "" // As kubectl does; many charts put a namespace on everything.
 	}
-	service := v1alpha1.ObjectKey{Group: "apiregistration.k8s.io", Kind: "APIService", Name: kind.Version + "." + kind.Group}
-	if node.Phase == PhaseCustom && r.Find(service) != nil {
+	if node.Phase == PhaseCustom && r.Find(apiServiceOf(node)) != nil {
 		node.Phase = PhaseAggregated
 	}
 	return node
+}
+
+func apiServiceOf(node *Node) v1alpha1.ObjectKey {
+	return v1alpha1.ObjectKey{Group: "apiregistration.k8s.io", Kind: "APIService", Name: node.Resource.Version + "." + node.Resource.Group}
 }
 
 func (g *Graph) link(node *Node) error {

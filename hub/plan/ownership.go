@@ -70,6 +70,26 @@ func (c Claimant) TitleTo(step *Step, live metav1.Object, rivals []Rival) (Title
 	return 0, conflict("it exists and does not belong to Mooring; set takeOwnership to adopt it, or remove it")
 }
 
+// Outranked returns the conflict with a profile whose inventory holds the step's
+// object. The live object cannot tell while it is missing, and whoever deleted
+// it must not thereby hand it to the faster profile.
+func (c Claimant) Outranked(step *Step, rivals []Rival) error {
+	// Namespaces and CRDs can be shared, which TitleTo settles.
+	if step.Op == Exists || step.Key.Is(v1alpha1.KindNamespace, v1alpha1.KindCRD) || step.Entry != nil && step.Entry.UID != "" {
+		return nil
+	}
+	var best *Rival
+	for i, rival := range rivals {
+		if rival.Active && rival.Entry != nil && rival.Entry.UID != "" && (best == nil || rival.Tier < best.Tier) {
+			best = &rivals[i]
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return c.outranks(*best)
+}
+
 func (c Claimant) outranks(holder Rival) error {
 	switch {
 	case holder.Active && c.Tier >= holder.Tier:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/follow"
 	"mooring.dev/mooring/hub/render"
 )
 
@@ -32,6 +33,8 @@ func Removals(s *Situation, leftovers []*v1alpha1.Entry, held map[string]int) []
 			step.Reason = "it is someone else's"
 		case Wanted(s.Rivals[node.Key]):
 			step.Reason = "another profile wants it"
+			step.Offered = !Keeps(node.Key, declaredPolicy(node)) &&
+				!slices.ContainsFunc(s.Rivals[node.Key], func(rival Rival) bool { return rival.hasTaken(entry) })
 		case Keeps(node.Key, declaredPolicy(node)):
 			// The live object may be annotated otherwise, but not in the midst of a mass deletion.
 			step.Reason, step.Look = "its kind or its annotation keeps it", true
@@ -50,6 +53,24 @@ func Removals(s *Situation, leftovers []*v1alpha1.Entry, held map[string]int) []
 		steps[i].Held = isHeld && deleting[source] && steps[i].Look
 	}
 	return steps
+}
+
+func (r Rival) hasTaken(entry *v1alpha1.Entry) bool {
+	return r.Entry != nil && r.Entry.UID != "" && (entry.UID == "" || !follow.Newer(entry.ResourceVersion, r.Entry.ResourceVersion))
+}
+
+// Needs reports whether deleting a namespace would take along an object that
+// the profile declares, that is not free to go yet, or that is never to be deleted.
+func Needs(namespace string, graph *Graph, removals []Step, dropped map[v1alpha1.ObjectKey]*render.Object) bool {
+	for key, object := range dropped {
+		if key.Namespace == namespace && object.Manifest.Policy.Delete == v1alpha1.DeleteNever {
+			return true
+		}
+	}
+	return slices.ContainsFunc(graph.Nodes, func(node *Node) bool { return node.Key.Namespace == namespace }) ||
+		slices.ContainsFunc(removals, func(step Step) bool {
+			return step.Key.Namespace == namespace && (step.Held || step.Offered || declaredPolicy(step.Node) == v1alpha1.DeleteNever)
+		})
 }
 
 // Wanted reports whether a profile that is still being delivered declares the object.
@@ -84,6 +105,9 @@ func removalOrder(s *Situation, leftovers []*v1alpha1.Entry) []*Node {
 		byKey[entry.ObjectKey] = nodes[i]
 	}
 	for _, node := range nodes {
+		if node.Phase == PhaseCustom && byKey[apiServiceOf(node)] != nil {
+			node.Phase = PhaseAggregated
+		}
 		if node.Object == nil {
 			continue
 		}

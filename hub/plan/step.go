@@ -57,12 +57,17 @@ type Step struct {
 	Owner string
 	// Configs and Restart go into the entry, and Restart into the pod template.
 	Configs, Restart string
+	// RestartLater marks a workload that a later plan rolls, once its configuration is applied.
+	RestartLater bool
 
 	// Outcome and Until are what an inspection records if it finds drift.
 	Outcome v1alpha1.DriftOutcome
 	Until   time.Time
 	// Held marks a deletion that waits for approval.
 	Held bool
+	// Offered marks a release whose heir has yet to take the object. The entry
+	// stays meanwhile, or nobody would delete the object if the heir dropped it too.
+	Offered bool
 
 	// BlockedBy is set by Walk on a step that is due and cannot run yet.
 	BlockedBy *Step

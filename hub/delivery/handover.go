@@ -1,0 +1,63 @@
+package delivery
+
+import (
+	"context"
+	"slices"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/apply"
+	"mooring.dev/mooring/hub/plan"
+	"mooring.dev/mooring/hub/problem"
+)
+
+// handOver lets go of the leftovers that are someone else's by now. It waits
+// for no pruning, since a repair of one would fight its new owner.
+func (p *pass) handOver(ctx context.Context) {
+	var taken []*plan.Step
+	for i := range p.removals {
+		switch step := &p.removals[i]; {
+		case step.Offered:
+			delete(p.report.Notices, step.Key) // It may be the heir's write.
+		case step.Op == plan.Release && !step.Look:
+			taken = append(taken, step)
+		}
+	}
+	p.run(ctx, taken)
+}
+
+// awaitsHeir reports whether a withdrawal should wait a little for another profile to take an object over.
+func (p *pass) awaitsHeir() bool {
+	deadline := p.takenUpAt.Add(heirPatience)
+	at := slices.IndexFunc(p.removals, func(step plan.Step) bool { return step.Offered })
+	if at < 0 || !p.now.Before(deadline) {
+		return false
+	}
+	p.againAt(deadline)
+	p.problems = append(p.problems, problem.Wait(v1alpha1.ReasonWithdrawing, "%s is being handed to another profile", p.removals[at].Key))
+	return true
+}
+
+// giveWay holds the changes to objects that a profile of the same or a lower tier has.
+func (p *pass) giveWay(situation *plan.Situation) {
+	if len(p.contested) == 0 {
+		return
+	}
+	for i := range p.changes {
+		step := &p.changes[i]
+		if conflict := problem.From(p.applier.Claimant.Outranked(step, situation.Rivals[step.Key])); conflict != nil {
+			conflict.Message = apply.About(step.Node, conflict.Message)
+			p.keep(idOf(step), &hold{problem: conflict, replanned: true})
+		}
+	}
+}
+
+// tellRivals wakes the other profiles that declare an object which this one has written or given up.
+func (p *pass) tellRivals(step *plan.Step, result apply.Result) {
+	written := result.Problem == nil && step.Op != plan.Repair && step.Op != plan.Inspect
+	conceded := result.Entry != nil && result.Entry.UID == "" && step.Entry != nil && step.Entry.UID != ""
+	if (written || conceded) && slices.Contains(p.contested, step.Key) {
+		for _, rival := range p.applier.Rivals(step.Key) {
+			p.site.Wake(rival.Profile)
+		}
+	}
+}
