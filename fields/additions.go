@@ -32,9 +32,20 @@ func (t Tools) Additions(key v1alpha1.ObjectKey, entries []metav1.ManagedFieldsE
 	})
 	if key.Is(v1alpha1.KindSecret) {
 		keys := Filter(added, IsSecretData)
-		return Additions{Remove: added.Difference(keys), Leave: keys.Leaves()}
+		return Additions{Remove: added.Difference(keys), Leave: asData(keys).Difference(owners.Ours())}
 	}
 	return Additions{Remove: added, Leave: none.Leave}
+}
+
+// asData names a Secret's keys as they are stored. An apply owns them as it spelt them.
+func asData(keys *fieldpath.Set) *fieldpath.Set {
+	stored := fieldpath.NewSet()
+	for path := range keys.All() {
+		if len(path) == 2 {
+			stored.Insert(fieldpath.Path{fieldpath.FieldNameElement("data"), path[1]})
+		}
+	}
+	return stored
 }
 
 // LeftToOthers reports whether a field that the manifest does not set is never ours to remove.
@@ -44,7 +55,16 @@ func LeftToOthers(path fieldpath.Path) bool {
 		Under(path, "metadata", "ownerReferences") ||
 		Under(path, "metadata", "annotations", v1alpha1.SuspendAnnotation) ||
 		Under(path, "spec", "replicas") ||
+		isCABundle(path) ||
 		Under(path, "spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+}
+
+// isCABundle picks the bundles of webhooks and APIServices. Install scripts fill
+// them with kubectl, and blanking one cuts the API server off from the service.
+func isCABundle(path fieldpath.Path) bool {
+	return Under(path, "spec", "caBundle") ||
+		Under(path, "spec", "conversion", "webhook", "clientConfig", "caBundle") ||
+		len(path) > 2 && Under(path, "webhooks") && Under(path[2:], "clientConfig", "caBundle")
 }
 
 // IsSecretData reports whether a field of a Secret is one of its keys.

@@ -49,6 +49,9 @@ func (owners Owners) Ours() *fieldpath.Set {
 	return owners.union(func(owner Owner) bool { return IsOurs(&owner.ManagedFieldsEntry) })
 }
 
+// Anyone matches every owner.
+func Anyone(Owner) bool { return true }
+
 // Others returns the fields of the foreign entries that match, leaving out status writers.
 func (owners Owners) Others(match func(Owner) bool) *fieldpath.Set {
 	return owners.union(func(owner Owner) bool { return owner.isForeign() && match(owner) })

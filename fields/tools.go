@@ -1,6 +1,10 @@
 package fields
 
-import "strings"
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // DefaultTools lists the field managers of the usual interactive tools.
 // Browser-based dashboards appear under their browser's user agent.
@@ -11,6 +15,11 @@ const DefaultTools = "kubectl*,oc,k9s,lens*,openlens,freelens,node-fetch,headlam
 // It is a comma-separated list of names, compared without regard to case, each
 // of which may end in "*".
 type Tools string
+
+// Autoscales reports whether an entry stands for a controller's writes through /scale.
+func (t Tools) Autoscales(entry *metav1.ManagedFieldsEntry) bool {
+	return entry.Subresource == "scale" && !t.Match(entry.Manager)
+}
 
 // Match reports whether manager is one of the tools.
 func (t Tools) Match(manager string) bool {

@@ -7,6 +7,7 @@
 package fingerprint
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -18,25 +19,34 @@ import (
 )
 
 // Of returns an object's fingerprint. Besides our own entry it covers what
-// else the hub must hear of: additions by hand, a pending deletion and a
-// suspension. The generation is left out, as other managers move it too.
+// else the hub must hear of: additions by hand, a pending deletion, a
+// suspension, and an autoscaler's loss of the replicas that were yielded to it.
+// The generation is left out, as other managers move it too.
 func Of(key v1alpha1.ObjectKey, object metav1.Object, tools fields.Tools) string {
 	entries := object.GetManagedFields()
 	text := fmt.Appendf(nil, "%s %t %q\n",
 		object.GetUID(), object.GetDeletionTimestamp() != nil, object.GetAnnotations()[v1alpha1.SuspendAnnotation])
 	for i := range entries {
 		entry := &entries[i]
-		if !fields.IsOurs(entry) {
+		if tools.Autoscales(entry) {
+			text = append(text, "autoscaled\n"...)
+		}
+		if !fields.IsOurs(entry) && !appliesStringData(key, entry) {
 			continue
 		}
 		if entry.Time != nil {
 			text = fmt.Appendf(text, "%d\n", entry.Time.Unix())
 		}
 		// Clients order the raw set differently; encoding a parsed one cannot fail.
-		ours, _ := fields.SetOf(entry).ToJSON()
-		text = append(text, ours...)
+		set, _ := fields.SetOf(entry).ToJSON()
+		text = append(text, set...)
 	}
 	added, _ := tools.Additions(key, entries).All().ToJSON()
 	sum := sha256.Sum256(append(text, added...))
 	return hex.EncodeToString(sum[:8])
+}
+
+// appliesStringData picks the one write that changes a field of ours without taking it.
+func appliesStringData(key v1alpha1.ObjectKey, entry *metav1.ManagedFieldsEntry) bool {
+	return key.Is(v1alpha1.KindSecret) && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:stringData"`))
 }

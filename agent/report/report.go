@@ -98,7 +98,8 @@ func changeOf(entry *v1alpha1.Entry, object *watch.Object) v1alpha1.Change {
 func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, object *watch.Object) v1alpha1.DriftNotice {
 	for _, standing := range in.Previous.Drifted {
 		// The hub ignores notices in some modes, so a deletion must get through on its own.
-		superseded := change == v1alpha1.ChangeDeleted && standing.Change != change
+		// So must the return of an object whose deletion the hub has accepted.
+		superseded := standing.Change != change && (change == v1alpha1.ChangeDeleted || entry.State == v1alpha1.EntryAbsent)
 		if standing.Object == entry.ObjectKey && standing.Baseline == entry.ResourceVersion && !superseded {
 			return standing
 		}

@@ -20,7 +20,9 @@ var errLookAgain = errors.New("the object keeps changing")
 
 // bringAbout makes the object as declared, or finds out why not.
 func (t *task) bringAbout(ctx context.Context) error {
-	if !t.Look && !t.DryRun {
+	// Replicas that an autoscaler has taken to zero have no owner, and so raise no conflict.
+	mayBeScaled := t.Op != plan.Create && t.Object.Manifest.Facts.SetsReplicas
+	if !t.Look && !t.DryRun && !mayBeScaled {
 		if err := t.writeBlind(ctx); !callsForLook(err) {
 			return err
 		}
@@ -131,17 +133,20 @@ func (t *task) concede() {
 func (a *attempt) leaveContent(ctx context.Context, live *unstructured.Unstructured) (err error) {
 	a.result.Preview = Preview{Op: plan.None}
 	if !a.marked(live) {
-		live, err = a.patchMetadata(ctx, metadataPatch{
-			ResourceVersion: live.GetResourceVersion(),
-			Labels:          map[string]string{v1alpha1.AgentLabel: a.Claimant.Agent},
-			Annotations:     map[string]string{v1alpha1.OwnerAnnotation: a.Owner},
-		})
-		if err != nil {
+		if live, err = a.putMarkers(ctx, live); err != nil {
 			return err
 		}
 	}
 	a.record(live)
 	return nil
+}
+
+func (t *task) putMarkers(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return t.patchMetadata(ctx, metadataPatch{
+		ResourceVersion: live.GetResourceVersion(),
+		Labels:          map[string]string{v1alpha1.AgentLabel: t.Claimant.Agent},
+		Annotations:     map[string]string{v1alpha1.OwnerAnnotation: t.Owner},
+	})
 }
 
 func (t *task) marked(live *unstructured.Unstructured) bool {

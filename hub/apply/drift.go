@@ -47,9 +47,17 @@ func (f *finding) add(path fieldpath.Path, objects ...*unstructured.Unstructured
 
 func (t *task) culprit() string {
 	if t.Notice == nil {
+		return t.earlierCulprit()
+	}
+	return cmp.Or(t.Notice.Manager, t.earlierCulprit())
+}
+
+// earlierCulprit names who caused drift whose repair was put off.
+func (t *task) earlierCulprit() string {
+	if t.Entry == nil || t.Entry.Drift == v1alpha1.DriftLeft || t.Entry.Drift == v1alpha1.DriftUnrepairable {
 		return ""
 	}
-	return t.Notice.Manager
+	return t.Entry.Manager
 }
 
 func healthOf(live *unstructured.Unstructured) v1alpha1.HealthState { return health.Of(live).State }
@@ -94,11 +102,18 @@ func (a *attempt) inspect(ctx context.Context, live *unstructured.Unstructured, 
 		a.noteAbsent(finding{change: v1alpha1.ChangeRecreated, manager: a.culprit()}, outcome)
 		return nil
 	}
+	live, err := a.keepInSight(ctx, live)
+	if err != nil {
+		return err
+	}
 	if a.Entry.Watch == v1alpha1.WatchExistence {
 		a.record(live)
 		return nil
 	}
-	fit := a.fit(live)
+	fit, err := a.fit(ctx, live)
+	if err != nil {
+		return err
+	}
 	var found finding
 	switch wanted, err := a.applyOver(ctx, fit.body, live.GetUID(), live.GetResourceVersion(), true); {
 	case apierrors.IsInvalid(err):
@@ -109,11 +124,43 @@ func (a *attempt) inspect(ctx context.Context, live *unstructured.Unstructured, 
 		added := fit.additions(a.task, wanted).All()
 		found = a.compare(live, wanted, added)
 		found.addExisting(live, added)
+		if len(found.names) == 0 {
+			return a.resume(ctx, live, wanted, fit)
+		}
 	}
 	entry := a.record(live)
 	if found.isDrift() {
 		a.noteStanding(entry, found, outcome)
 	}
+	return nil
+}
+
+// keepInSight puts back the agent's label even where nothing is repaired, as
+// without it the object counts as missing. It gives way while backing off.
+func (a *attempt) keepInSight(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if live.GetLabels()[v1alpha1.AgentLabel] == a.Claimant.Agent || !a.Until.IsZero() {
+		return live, nil
+	}
+	marked, err := a.putMarkers(ctx, live)
+	if err == nil {
+		label := fieldpath.MakePathOrDie("metadata", "labels", v1alpha1.AgentLabel)
+		found := a.findingOf(marked, fieldpath.NewSet(label))
+		found.manager = fields.Parse(live.GetManagedFields()).LastWriter(fieldpath.NewSet(label))
+		a.noteRepaired(found)
+	}
+	return marked, err
+}
+
+// resume records an object that is as declared. Fields that were put back by
+// hand are their editor's, and their next change would go unseen, so an apply
+// that changes no value takes them again.
+func (a *attempt) resume(ctx context.Context, live, wanted *unstructured.Unstructured, fit fitting) (err error) {
+	if !fields.Parse(wanted.GetManagedFields()).Ours().Equals(fields.Parse(live.GetManagedFields()).Ours()) {
+		if live, err = a.applyOver(ctx, fit.body, live.GetUID(), live.GetResourceVersion(), false); err != nil {
+			return err
+		}
+	}
+	a.record(live)
 	return nil
 }
 
@@ -123,14 +170,17 @@ func (a *attempt) standBy(ctx context.Context, refusal error, paths *fieldpath.S
 	if err != nil || live == nil {
 		return cmp.Or(err, errLookAgain)
 	}
-	if a.repairing() && live.GetUID() != a.Entry.UID && !a.marked(live) {
-		a.noteAbsent(finding{change: v1alpha1.ChangeRecreated, manager: a.culprit()}, v1alpha1.DriftUnrepairable)
-		return nil
-	}
 	found := a.findingOf(live, paths)
 	if !found.isDrift() {
 		for _, cause := range statusDetails(refusal).Causes {
 			found.add(fields.Resolve("/"+strings.ReplaceAll(cause.Field, ".", "/")), live)
+		}
+	}
+	if a.repairing() && live.GetUID() != a.Entry.UID {
+		found.change = v1alpha1.ChangeRecreated
+		// The agent must see it, or deleting it would not bring back the declared object.
+		if live, err = a.putMarkers(ctx, live); err != nil {
+			return err
 		}
 	}
 	a.noteStanding(a.record(live), found, v1alpha1.DriftUnrepairable)
@@ -160,6 +210,8 @@ func (t *task) noteStanding(entry *v1alpha1.Entry, found finding, outcome v1alph
 	entry.Drift, entry.Manager = outcome, problem.Clip(found.manager, 128)
 	entry.Fields = strings.Join(found.pointers[:min(len(found.pointers), maxEntryFields)], ", ")
 	if outcome == v1alpha1.DriftContested {
+		// The hint that is made of them must settle the whole fight.
+		entry.Fields = strings.Join(found.pointers, ", ")
 		entry.Until = t.Until.Add(time.Second - 1).Unix()
 	}
 	known := t.Entry != nil && t.Entry.Drift == outcome && t.Entry.Fields == entry.Fields && t.Entry.State == entry.State

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -21,26 +22,21 @@ type fitting struct {
 	excluded func(fieldpath.Path) bool
 }
 
-func (t *task) fit(live *unstructured.Unstructured) fitting {
+func (t *task) fit(ctx context.Context, live *unstructured.Unstructured) (fitting, error) {
 	body := t.body()
 	owners := fields.Parse(live.GetManagedFields())
 	fit := fitting{body: body, giveUp: fieldpath.NewSet(), excluded: keepExcluded(body, live, t.Object.Exclusions)}
 
-	theirs := owners.Exclusive(func(fields.Owner) bool { return true }, func(fieldpath.Path) bool { return false })
+	theirs := owners.Exclusive(fields.Anyone, func(fieldpath.Path) bool { return false })
 	for path := range fields.Filter(theirs, fit.excluded).Union(yielded(live, owners, t.Tools)).All() {
 		fields.Remove(body.Object, path)
-	}
-	// Dropping replicas from a manifest means handing them to an autoscaler, not scaling to one.
-	replicas := fieldpath.MakePathOrDie("spec", "replicas")
-	if !t.Object.Manifest.Facts.SetsReplicas && owners.Ours().Has(replicas) && !fit.excluded(replicas) {
-		fit.giveUp.Insert(replicas)
 	}
 	// After a handover or a lost inventory, dropping this annotation would roll the pods.
 	if restart, found, _ := unstructured.NestedString(live.Object, restartPath()...); found && t.Restart == "" {
 		_ = unstructured.SetNestedField(body.Object, restart, restartPath()...)
 	}
 	t.mark(body)
-	return fit
+	return fit, t.fitReplicas(ctx, fit, live, owners)
 }
 
 // keepExcluded gives the excluded fields their live values. Omitting them
@@ -59,7 +55,7 @@ func keepExcluded(body, live *unstructured.Unstructured, pointers []string) (exc
 			fields.Put(body.Object, path, runtime.DeepCopyJSONValue(value))
 			pointer, _ := fields.Pointer(live.Object, path)
 			inLive = append(inLive, pointer+"/")
-		} else {
+		} else if !inNewItem(live, path) {
 			fields.Remove(body.Object, path)
 		}
 	}
@@ -70,6 +66,18 @@ func keepExcluded(body, live *unstructured.Unstructured, pointers []string) (exc
 		pointer, _ := fields.Pointer(live.Object, path)
 		return slices.ContainsFunc(inLive, func(prefix string) bool { return strings.HasPrefix(pointer+"/", prefix) })
 	}
+}
+
+// inNewItem reports whether the path leads into a list item that the live object
+// lacks. Like a new object, a new container starts with all that is declared.
+func inNewItem(live *unstructured.Unstructured, path fieldpath.Path) bool {
+	for end := len(path) - 1; end > 0; end-- {
+		if path[end-1].FieldName == nil {
+			_, exists := fields.Lookup(live.Object, path[:end])
+			return !exists
+		}
+	}
+	return false
 }
 
 // excludable rules out the fields that identify the object, and those that are never applied.
@@ -83,7 +91,7 @@ func excludable(path fieldpath.Path) bool {
 
 // yielded returns the declared fields that controllers take by right.
 func yielded(live *unstructured.Unstructured, owners fields.Owners, tools fields.Tools) *fieldpath.Set {
-	scaled := owners.Others(func(owner fields.Owner) bool { return owner.Subresource == "scale" && !tools.Match(owner.Manager) })
+	scaled := owners.Others(func(owner fields.Owner) bool { return tools.Autoscales(&owner.ManagedFieldsEntry) })
 	byControllers := owners.Others(func(owner fields.Owner) bool { return !tools.Match(owner.Manager) && !isPredecessor(owner) })
 	hardened := fields.Filter(byControllers, func(path fieldpath.Path) bool {
 		if len(path) != 3 || !fields.Under(path, "webhooks") || !fields.Under(path[2:], "failurePolicy") {

@@ -48,18 +48,18 @@ func (a *attempt) intrusions(after *unstructured.Unstructured, fit fitting, enfo
 		return set
 	}
 	regained := owners.Ours().Difference(fields.Parse(a.found.GetManagedFields()).Ours())
-	return set.Union(fit.additions(a.task, after).Remove).Union(fit.unexcluded(replacements(owners, regained, a.culprit())))
+	return set.Union(fit.additions(a.task, after).Remove).Union(fit.unexcluded(replacements(owners, regained, a.culprit(), a.earlierCulprit())))
 }
 
-// replacements returns the list items that the culprit put in place of ours, such as a renamed container.
-func replacements(owners fields.Owners, regained *fieldpath.Set, culprit string) *fieldpath.Set {
+// replacements returns the list items that the culprits put in place of ours, such as a renamed container.
+func replacements(owners fields.Owners, regained *fieldpath.Set, culprits ...string) *fieldpath.Set {
 	lists := fieldpath.NewSet()
 	for path := range regained.All() {
 		if path[len(path)-1].Key != nil && !fields.Under(path, "metadata") {
 			lists.Insert(path[:len(path)-1].Copy())
 		}
 	}
-	theirs := owners.Exclusive(func(owner fields.Owner) bool { return owner.Manager == culprit }, fields.LeftToOthers)
+	theirs := owners.Exclusive(func(owner fields.Owner) bool { return slices.Contains(culprits, owner.Manager) }, fields.LeftToOthers)
 	return withDescendants(theirs, fields.Filter(theirs, func(path fieldpath.Path) bool {
 		return path[len(path)-1].Key != nil && lists.Has(path[:len(path)-1])
 	}))
@@ -68,13 +68,13 @@ func replacements(owners fields.Owners, regained *fieldpath.Set, culprit string)
 // obstacles returns the fields that make the server refuse our body once it is merged with the live object.
 func obstacles(refusal error, live, body *unstructured.Unstructured, culprit string) *fieldpath.Set {
 	owners := fields.Parse(live.GetManagedFields())
-	undeclared := fields.Filter(owners.Others(func(fields.Owner) bool { return true }), func(path fieldpath.Path) bool {
+	undeclared := fields.Filter(owners.Others(fields.Anyone), func(path fieldpath.Path) bool {
 		_, declared := fields.Lookup(body.Object, path)
 		return !declared && !fields.Under(path, "metadata") && !fields.LeftToOthers(path)
 	})
 	found := fieldpath.NewSet()
 	for _, cause := range statusDetails(refusal).Causes {
-		names := strings.Split(regexp.MustCompile(`\[[^\]]*\]`).ReplaceAllString(cause.Field, ""), ".")
+		names := refusedNames(cause)
 		suspects := suspectsOf(names, undeclared, live, body)
 		if suspects.Size() > 1 {
 			suspects = byOneManager(owners, suspects, culprit)
@@ -89,6 +89,22 @@ func obstacles(refusal error, live, body *unstructured.Unstructured, culprit str
 		found = found.Union(suspects)
 	}
 	return withDescendants(undeclared, found)
+}
+
+// refusedNames returns the field names in a cause's path, without its indexes.
+func refusedNames(cause metav1.StatusCause) []string {
+	return strings.Split(regexp.MustCompile(`\[[^\]]*\]`).ReplaceAllString(cause.Field, ""), ".")
+}
+
+// refusedAmong returns the members of a set that lie within a field that the server refused.
+func refusedAmong(set *fieldpath.Set, refusal error) *fieldpath.Set {
+	return fields.Filter(set, func(path fieldpath.Path) bool {
+		names := namesOf(path)
+		return slices.ContainsFunc(statusDetails(refusal).Causes, func(cause metav1.StatusCause) bool {
+			refused := refusedNames(cause)
+			return len(refused) <= len(names) && slices.Equal(names[:len(refused)], refused)
+		})
+	})
 }
 
 // suspectsOf looks ever wider around a refused field: at the field itself
@@ -175,7 +191,7 @@ func topmost(set *fieldpath.Set) *fieldpath.Set {
 // contested returns the declared fields that others have taken from us.
 func contested(live, body *unstructured.Unstructured) *fieldpath.Set {
 	owners := fields.Parse(live.GetManagedFields())
-	return fields.Filter(owners.Others(func(fields.Owner) bool { return true }).Leaves().Difference(owners.Ours()),
+	return fields.Filter(owners.Others(fields.Anyone).Leaves().Difference(owners.Ours()),
 		func(path fieldpath.Path) bool {
 			_, declared := fields.Lookup(body.Object, path)
 			return declared

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,7 +17,10 @@ import (
 
 // write applies over a live object that we may write. With enforce, it then removes what intruders added.
 func (a *attempt) write(ctx context.Context, live *unstructured.Unstructured, enforce bool) error {
-	fit := a.fit(live)
+	fit, err := a.fit(ctx, live)
+	if err != nil {
+		return err
+	}
 	if a.Op == plan.Recreate && a.Object.Recreatable() && !a.deleted && !a.adopting {
 		after, err := a.applyOver(ctx, fit.body, live.GetUID(), "", true)
 		if immutable(err) || err == nil && len(diff.Objects(live.Object, after.Object)) > 0 {
@@ -25,7 +29,7 @@ func (a *attempt) write(ctx context.Context, live *unstructured.Unstructured, en
 	}
 	after, err := a.applyFitted(ctx, live, fit)
 	if err != nil {
-		return a.refused(ctx, live, err)
+		return a.refused(ctx, live, fit, err)
 	}
 	a.wrote = true
 	if a.DryRun {
@@ -50,7 +54,7 @@ func (a *attempt) write(ctx context.Context, live *unstructured.Unstructured, en
 
 func (a *attempt) applyFitted(ctx context.Context, live *unstructured.Unstructured, fit fitting) (*unstructured.Unstructured, error) {
 	owners := fields.Parse(live.GetManagedFields())
-	if !fit.giveUp.Empty() && !a.DryRun {
+	if !fit.giveUp.Empty() {
 		if _, err := a.setOwners(ctx, live, owners.Disown(fit.giveUp)); err != nil {
 			return nil, err
 		}
@@ -124,14 +128,37 @@ func (a *attempt) migrateOwners(ctx context.Context, live *unstructured.Unstruct
 	return errLookAgain
 }
 
-func (a *attempt) refused(ctx context.Context, live *unstructured.Unstructured, err error) error {
+func (a *attempt) refused(ctx context.Context, live *unstructured.Unstructured, fit fitting, err error) error {
 	switch {
 	case immutable(err) && a.Object.Recreatable() && !a.deleted:
 		return a.recreate(ctx, live)
 	case apierrors.IsInvalid(err) && a.Op == plan.Repair:
-		return a.standBy(ctx, err, contested(live, a.body()))
+		return a.repairAround(ctx, live, fit, err)
 	}
 	return err
+}
+
+// repairAround repairs what it can of an object in which some fields cannot go back.
+func (a *attempt) repairAround(ctx context.Context, live *unstructured.Unstructured, fit fitting, refusal error) error {
+	taken := contested(live, fit.body)
+	stuck := refusedAmong(taken, refusal)
+	if stuck.Empty() {
+		return a.standBy(ctx, refusal, taken)
+	}
+	for path := range stuck.All() {
+		fields.Remove(fit.body.Object, path)
+	}
+	after, err := a.applyOver(ctx, fit.body, live.GetUID(), live.GetResourceVersion(), false)
+	switch {
+	case apierrors.IsInvalid(err):
+		return a.standBy(ctx, refusal, taken)
+	case err != nil:
+		return err
+	}
+	if found := a.compare(live, after, fieldpath.NewSet()); len(found.names) > 0 && a.Entry.Drift == v1alpha1.DriftUnrepairable {
+		a.noteRepaired(found)
+	}
+	return a.standBy(ctx, refusal, stuck)
 }
 
 func (a *attempt) recreate(ctx context.Context, live *unstructured.Unstructured) error {
@@ -170,6 +197,16 @@ func (a *attempt) conclude(after *unstructured.Unstructured, fit fitting, remove
 	entry := a.record(after)
 	if a.Op == plan.Repair {
 		if found := a.compare(a.found, after, removed); found.isDrift() {
+			a.noteRepaired(found)
+		}
+	} else if a.Notice != nil && a.Enforce {
+		// An update has overtaken the repair.
+		undone := fields.Filter(contested(a.found, fit.body).Union(removed), func(path fieldpath.Path) bool {
+			was, _ := fields.Lookup(a.found.Object, path)
+			is, _ := fields.Lookup(after.Object, path)
+			return !reflect.DeepEqual(was, is)
+		})
+		if found := a.findingOf(a.found, undone); found.isDrift() {
 			a.noteRepaired(found)
 		}
 	}

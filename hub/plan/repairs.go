@@ -58,11 +58,11 @@ func (s *Situation) respond(step *Step, backOff func(v1alpha1.ObjectKey) time.Ti
 		}
 	case s.Mode.WatchesDrift() && step.Object.Manifest.Policy.Drift != v1alpha1.DriftIgnore:
 		if notice != nil || respiteOver {
-			step.Op, step.Outcome = Inspect, v1alpha1.DriftReported
+			step.Op, step.Outcome, step.Until = Inspect, v1alpha1.DriftReported, backOff(entry.ObjectKey)
 		}
 	case notice != nil && notice.Change != v1alpha1.ChangeModified:
 		// Drift is of no interest here, but Ready must know what exists.
-		step.Op = Inspect
+		step.Op, step.Until = Inspect, backOff(entry.ObjectKey)
 		if step.Object.Manifest.Policy.Drift != v1alpha1.DriftIgnore {
 			step.Outcome = v1alpha1.DriftReported
 		}
