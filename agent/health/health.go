@@ -3,6 +3,7 @@
 package health
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -47,28 +48,40 @@ func Readable(key v1alpha1.ObjectKey) bool {
 
 // Of judges a whole object.
 func Of(object *unstructured.Unstructured) Verdict {
-	// A finished Job stays so while its TTL removes it, which kstatus calls terminating.
-	if object.GroupVersionKind().GroupKind().String() == v1alpha1.KindJob {
-		if hasCondition(object.Object, "Complete", "status", "conditions") {
-			return Fine()
-		}
-		if hasCondition(object.Object, "Failed", "status", "conditions") {
-			return verdict(v1alpha1.Failed, "the Job has failed")
-		}
+	if settled, ok := atRest(object); ok {
+		return settled
 	}
 	result, err := status.Compute(object)
 	switch {
 	case err != nil:
 		return verdict(v1alpha1.Progressing, "its status cannot be read: "+err.Error())
 	case result.Status == status.FailedStatus:
-		return verdict(v1alpha1.Failed, result.Message)
+		return verdict(v1alpha1.Failed, cmp.Or(result.Message, "its conditions say that it has failed"))
 	case result.Status != status.CurrentStatus:
-		return verdict(v1alpha1.Progressing, result.Message)
+		return verdict(v1alpha1.Progressing, cmp.Or(result.Message, "its conditions say that it is not ready"))
 	}
 	if missing := stillMissing(object); missing != "" {
 		return verdict(v1alpha1.Progressing, missing)
 	}
 	return Fine()
+}
+
+// atRest judges the Jobs and Pods that no longer run. To kstatus a finished Job
+// is terminating while its TTL removes it, a suspended one has yet to start,
+// and a failed Pod is current.
+func atRest(object *unstructured.Unstructured) (Verdict, bool) {
+	switch object.GroupVersionKind().GroupKind().String() {
+	case v1alpha1.KindJob:
+		suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend")
+		if hasCondition(object.Object, "Failed", "status", "conditions") {
+			return verdict(v1alpha1.Failed, "the Job has failed"), true
+		}
+		return Fine(), suspended || hasCondition(object.Object, "Complete", "status", "conditions")
+	case "Pod":
+		phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
+		return verdict(v1alpha1.Failed, "the Pod has failed"), phase == "Failed"
+	}
+	return Verdict{}, false
 }
 
 func verdict(state v1alpha1.HealthState, message string) Verdict {
@@ -82,9 +95,7 @@ func verdict(state v1alpha1.HealthState, message string) Verdict {
 func stillMissing(object *unstructured.Unstructured) string {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case v1alpha1.KindJob:
-		if suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend"); !suspended {
-			return "the Job has not completed"
-		}
+		return "the Job has not completed"
 	case "APIService.apiregistration.k8s.io":
 		if !hasCondition(object.Object, "Available", "status", "conditions") {
 			return "the API is not available"

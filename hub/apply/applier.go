@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"mooring.dev/mooring/agent/health"
@@ -29,6 +30,8 @@ type Applier struct {
 	// Rivals and Occupied are asked at the last moment, as other profiles' passes run alongside.
 	Rivals   func(v1alpha1.ObjectKey) []plan.Rival
 	Occupied func(namespace string) bool
+	// Leftover reports whether an object under repair is no longer declared.
+	Leftover func(v1alpha1.ObjectKey) bool
 	// DryRun leaves the cluster as it is and fills in Result.Preview.
 	DryRun bool
 	// Defines reports whether the render holds the CRD of a kind, which a dry run does not create.
@@ -127,6 +130,8 @@ type task struct {
 	resource schema.GroupVersionResource
 	now      time.Time
 	result   Result
+	// seen is the object as it was last read.
+	seen *unstructured.Unstructured
 }
 
 func (a *Applier) newTask(step *plan.Step) *task {

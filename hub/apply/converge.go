@@ -23,7 +23,8 @@ func (t *task) bringAbout(ctx context.Context) error {
 	// Replicas that an autoscaler has taken to zero have no owner, and so raise no conflict.
 	mayBeScaled := t.Op != plan.Create && t.Object.Manifest.Facts.SetsReplicas
 	if !t.Look && !t.DryRun && !mayBeScaled {
-		if err := t.writeBlind(ctx); !callsForLook(err) {
+		// A refusal may echo a secret's live values, which must be read to be masked.
+		if err := t.writeBlind(ctx); !callsForLook(err) && (!t.Object.IsSecret() || !answered(err)) {
 			return err
 		}
 	}
@@ -87,6 +88,10 @@ func (a *attempt) converge(ctx context.Context) error {
 	case live == nil:
 		return a.absent(ctx)
 	case a.repairing() && a.Object.Manifest.Facts.Expires && live.GetDeletionTimestamp() != nil && a.expire(healthOf(live)):
+		return nil
+	case a.repairing() && a.Leftover(a.Key) && live.GetUID() != a.Entry.UID && !a.Claimant.MayDelete(a.Entry, live):
+		// Repairing a stranger's object would make it ours, and pruning would then delete it.
+		a.result.Drop = true
 		return nil
 	}
 	if !a.wrote {

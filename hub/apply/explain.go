@@ -1,9 +1,11 @@
 package apply
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
 )
 
 const maxExplanation = 700
@@ -79,13 +82,32 @@ func (t *task) explain(err error) *problem.Problem {
 		p.Sort, hint = problem.Stalled, "correct it in its source"
 	}
 	if t.Object != nil && !sorted {
-		p.Message = t.Object.Mask(p.Message)
+		p.Message = t.mask(p.Message)
 	}
 	if p.Message = problem.Clip(p.Message, maxExplanation); hint != "" {
 		p.Message += "; " + hint
 	}
 	p.Message = About(t.Node, p.Message)
 	return p
+}
+
+// mask takes out the declared secret values and the live ones.
+func (t *task) mask(message string) string {
+	if !t.Object.IsSecret() {
+		return message
+	}
+	// A slip in indentation puts values under any field, and the server then prints all of that field.
+	message = regexp.MustCompile(`(: expected [\w ()]+, got ).*`).ReplaceAllString(message, "${1}"+render.Masked)
+	if message = t.Object.Mask(message); t.seen == nil {
+		return message
+	}
+	values := render.TextsIn(t.seen.Object["data"])
+	for _, encoded := range values {
+		if plain, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+			values = append(values, string(plain))
+		}
+	}
+	return render.Mask(message, values)
 }
 
 func (t *task) immutableHint() string {

@@ -122,7 +122,7 @@ func (t *task) delete(ctx context.Context, live *unstructured.Unstructured) erro
 		Preconditions:     metav1.NewUIDPreconditions(string(live.GetUID())),
 		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
-	if objectMissing(err) {
+	if objectMissing(err) || apierrors.IsConflict(err) { // Another UID means that ours is gone.
 		return nil
 	}
 	return err

@@ -35,6 +35,9 @@ func (t *task) get(ctx context.Context) (*unstructured.Unstructured, error) {
 	if objectMissing(err) {
 		return nil, nil //nolint:nilnil // Absence is an ordinary answer.
 	}
+	if err == nil {
+		t.seen = live
+	}
 	return live, err
 }
 

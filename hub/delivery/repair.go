@@ -24,6 +24,7 @@ func (p *pass) repair(ctx context.Context, situation *plan.Situation) {
 	for i := range p.removals {
 		doomed[p.removals[i].Key] = !p.removals[i].Held && p.now.Before(p.graceEnd())
 	}
+	p.applier.Leftover = func(key v1alpha1.ObjectKey) bool { _, listed := doomed[key]; return listed }
 	known := len(p.outcome.Drift)
 	for layer := range plan.Layers(plan.Repairs(situation, p.changes, p.fights.backOff(p.now))) {
 		var due []*plan.Step
@@ -37,7 +38,8 @@ func (p *pass) repair(ctx context.Context, situation *plan.Situation) {
 			if p.done[step] && step.Notice != nil {
 				p.handled[step.Key] = step.Notice.DetectedAt.Time
 			}
-			if h := p.kept[idOf(step)]; h != nil && h.problem.Reason == v1alpha1.ReasonConflict {
+			h := p.kept[idOf(step)]
+			if h != nil && h.problem.Reason == v1alpha1.ReasonConflict || p.inventory.Entries()[step.Key] == nil {
 				p.againAt(p.now) // The object has changed hands, which the next plan takes up.
 			}
 		}
