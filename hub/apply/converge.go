@@ -20,8 +20,11 @@ var errLookAgain = errors.New("the object keeps changing")
 
 // bringAbout makes the object as declared, or finds out why not.
 func (t *task) bringAbout(ctx context.Context) error {
-	if !t.Look && !t.DryRun {
-		if err := t.writeBlind(ctx); !callsForLook(err) {
+	// Replicas that an autoscaler has taken to zero have no owner, and so raise no conflict.
+	mayBeScaled := t.Op != plan.Create && t.Object.Manifest.Facts.SetsReplicas
+	if !t.Look && !t.DryRun && !mayBeScaled {
+		// A refusal may echo a secret's live values, which must be read to be masked.
+		if err := t.writeBlind(ctx); !callsForLook(err) && (!t.Object.IsSecret() || !answered(err)) {
 			return err
 		}
 	}
@@ -86,6 +89,10 @@ func (a *attempt) converge(ctx context.Context) error {
 		return a.absent(ctx)
 	case a.repairing() && a.Object.Manifest.Facts.Expires && live.GetDeletionTimestamp() != nil && a.expire(healthOf(live)):
 		return nil
+	case a.repairing() && a.Leftover(a.Key) && live.GetUID() != a.Entry.UID && !a.Claimant.MayDelete(a.Entry, live):
+		// Repairing a stranger's object would make it ours, and pruning would then delete it.
+		a.result.Drop = true
+		return nil
 	}
 	if !a.wrote {
 		a.found = live
@@ -131,17 +138,20 @@ func (t *task) concede() {
 func (a *attempt) leaveContent(ctx context.Context, live *unstructured.Unstructured) (err error) {
 	a.result.Preview = Preview{Op: plan.None}
 	if !a.marked(live) {
-		live, err = a.patchMetadata(ctx, metadataPatch{
-			ResourceVersion: live.GetResourceVersion(),
-			Labels:          map[string]string{v1alpha1.AgentLabel: a.Claimant.Agent},
-			Annotations:     map[string]string{v1alpha1.OwnerAnnotation: a.Owner},
-		})
-		if err != nil {
+		if live, err = a.putMarkers(ctx, live); err != nil {
 			return err
 		}
 	}
 	a.record(live)
 	return nil
+}
+
+func (t *task) putMarkers(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return t.patchMetadata(ctx, metadataPatch{
+		ResourceVersion: live.GetResourceVersion(),
+		Labels:          map[string]string{v1alpha1.AgentLabel: t.Claimant.Agent},
+		Annotations:     map[string]string{v1alpha1.OwnerAnnotation: t.Owner},
+	})
 }
 
 func (t *task) marked(live *unstructured.Unstructured) bool {
