@@ -206,7 +206,7 @@ func TestRemovalsDeleteOnlyWhatIsFreeToGoAndInReverse(t *testing.T) {
 			step := removals[position(d.key)]
 			holdsData := d.key.Kind == "Namespace" || d.key.Kind == "PersistentVolumeClaim"
 			free := s.Rivals[d.key] == nil && (d.policy == v1alpha1.DeleteAlways || d.policy == "" && !holdsData)
-			g.Expect(step.Op == plan.Delete).To(Equal(free), "%s", d.key)
+			g.Expect(step.Op).To(Equal(map[bool]plan.Op{true: plan.Delete, false: plan.Release}[free]), "%s", d.key)
 			if free {
 				g.Expect(step.Held).To(Equal(massive), "%s", d.key)
 			}

@@ -24,7 +24,7 @@ const (
 )
 
 // Problem is an error with the sort and reason under which status shows it.
-type Problem struct {
+type Problem struct { //nolint:errname // It is mostly handled as data, and problem.ProblemError would stutter.
 	Sort    Sort
 	Reason  string
 	Message string

@@ -54,7 +54,7 @@ var _ = Describe("DryRun", func() {
 	})
 
 	It("keeps a long preview in a ConfigMap until the profile goes live", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", numberedConfigMaps("item", 12), dryRun)
+		p := w.deliver(ctx, "app", numberedConfigMaps(12), dryRun)
 		Eventually(ctx, p.summary).Should(previewing("12 to create"))
 		preview := p.currentStatus(ctx).Preview
 		Expect(preview.Changes).To(HaveLen(v1alpha1.MaxExamples))

@@ -12,10 +12,10 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 )
 
-func numberedConfigMaps(prefix string, count int) []string {
+func numberedConfigMaps(count int) []string {
 	documents := make([]string, count)
 	for i := range documents {
-		documents[i] = configMap(fmt.Sprintf("%s-%d", prefix, i), "1")
+		documents[i] = configMap(fmt.Sprint("item-", i), "1")
 	}
 	return documents
 }
@@ -29,7 +29,7 @@ var _ = Describe("A source that loses objects", func() {
 	}
 	deliverItems := func(ctx context.Context, count int, edits ...specEdit) *profile {
 		GinkgoHelper()
-		p := w.deliver(ctx, "app", numberedConfigMaps("item", count), edits...)
+		p := w.deliver(ctx, "app", numberedConfigMaps(count), edits...)
 		p.awaitWatched(ctx)
 		return p
 	}
@@ -75,10 +75,10 @@ var _ = Describe("A source that loses objects", func() {
 	It("is let go when it is restored", func(ctx context.Context) {
 		p := deliverItems(ctx, 10)
 		mark := w.cluster.Audit.Mark()
-		p.redeclare(ctx, numberedConfigMaps("item", 4)...)
+		p.redeclare(ctx, numberedConfigMaps(4)...)
 		p.awaitHold(ctx)
 
-		p.redeclare(ctx, numberedConfigMaps("item", 10)...)
+		p.redeclare(ctx, numberedConfigMaps(10)...)
 		p.awaitReady(ctx)
 		Expect(w.hubRequestsSince(mark).Writes()).NotTo(ContainElement(HaveField("Namespace", w.name)))
 	})
@@ -134,7 +134,7 @@ var _ = Describe("A source that loses objects", func() {
 	DescribeTable("is pruned without approval", func(ctx context.Context, before, after int, allowEmpty bool) {
 		p := deliverItems(ctx, before, func(spec *v1alpha1.ProfileSpec) { spec.PolicyRefs[0].AllowEmpty = allowEmpty })
 
-		p.revise(ctx, numberedConfigMaps("item", after)...)
+		p.revise(ctx, numberedConfigMaps(after)...)
 		p.awaitApplied(ctx)
 		Expect(countLive(ctx)).To(Equal(after))
 	},
