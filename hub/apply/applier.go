@@ -54,6 +54,10 @@ type Result struct {
 	Uncertain bool
 	// Await, if set, is what to watch for the end of the problem.
 	Await *Awaited
+	// RetryAt, unless zero, is when to look again whatever happens.
+	RetryAt time.Time
+	// Inherited lists objects that a Helm release had before it was ours.
+	Inherited []*v1alpha1.Entry
 
 	Preview Preview
 }
@@ -147,7 +151,7 @@ func (t *task) finish(err error) Result {
 		return t.result
 	}
 	_, isProblem := errors.AsType[*problem.Problem](err)
-	t.result.Uncertain = !isProblem && !answered(err)
+	t.result.Uncertain = !isProblem && !Answered(err)
 	t.result.Problem = t.explain(err)
 	return t.result
 }

@@ -24,7 +24,7 @@ func (t *task) bringAbout(ctx context.Context) error {
 	mayBeScaled := t.Op != plan.Create && t.Object.Manifest.Facts.SetsReplicas
 	if !t.Look && !t.DryRun && !mayBeScaled {
 		// A refusal may echo a secret's live values, which must be read to be masked.
-		if err := t.writeBlind(ctx); !callsForLook(err) && (!t.Object.IsSecret() || !answered(err)) {
+		if err := t.writeBlind(ctx); !callsForLook(err) && (!t.Object.IsSecret() || !Answered(err)) {
 			return err
 		}
 	}

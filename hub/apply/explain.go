@@ -21,8 +21,8 @@ import (
 
 const maxExplanation = 700
 
-// answered reports whether an error is the server's word that it did not write.
-func answered(err error) bool {
+// Answered reports whether an error is the server's word that it did not write.
+func Answered(err error) bool {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok {
 		return false

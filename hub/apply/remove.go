@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/plan"
@@ -118,9 +117,18 @@ func (t *task) awaitNoInstances(ctx context.Context, definition *render.Definiti
 }
 
 func (t *task) delete(ctx context.Context, live *unstructured.Unstructured) error {
+	propagation := metav1.DeletePropagationBackground
+	if t.Chart != nil && t.Op == plan.Delete {
+		switch t.Chart.Options.UninstallOptions.DeletionPropagation {
+		case "orphan":
+			propagation = metav1.DeletePropagationOrphan
+		case "foreground":
+			propagation = metav1.DeletePropagationForeground
+		}
+	}
 	err := t.metadata().Delete(ctx, t.Key.Name, metav1.DeleteOptions{
 		Preconditions:     metav1.NewUIDPreconditions(string(live.GetUID())),
-		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+		PropagationPolicy: &propagation,
 	})
 	if objectMissing(err) || apierrors.IsConflict(err) { // Another UID means that ours is gone.
 		return nil

@@ -103,7 +103,7 @@ func (a *attempt) reclaim(ctx context.Context, live *unstructured.Unstructured, 
 		return nil, err
 	}
 	after, err := a.applyOver(ctx, fit.body, live.GetUID(), "", false)
-	if answered(err) {
+	if Answered(err) {
 		// Left in our entry, the fields would make every later apply fail the same way.
 		if _, undo := a.patchMetadata(ctx, metadataPatch{UID: live.GetUID(), ManagedFields: orNone(live)}); undo != nil {
 			return nil, undo
@@ -186,7 +186,7 @@ func (a *attempt) preview(live, after *unstructured.Unstructured, fit fitting, e
 			}
 		}
 	}
-	a.result.Preview = Preview{plan.Update, diff.Describe(changes, a.Object.IsSecret())}
+	a.result.Preview = Preview{plan.Update, diff.Describe(changes, a.Object)}
 	if len(changes) == 0 {
 		a.result.Preview.Op = plan.None
 	}

@@ -109,7 +109,9 @@ func (s *session) addPolicy(ctx context.Context, ref v1alpha1.PolicyRef) error {
 		}
 	}
 	templated := isTemplated(f.content) || ref.RemoteURL != nil && ref.RemoteURL.Template || ref.Git != nil && ref.Git.Template
-	read := func() (texts, error) { return s.files(ctx, content, f.manifestNames(content), templated, f.part.Sensitive) }
+	read := func() (texts, error) {
+		return s.files(ctx, content, f.manifestNames(content), templated, f.part.Sensitive)
+	}
 	basis := content.Digest
 	if templated {
 		files, err := read()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -153,7 +154,8 @@ func withheldIf(sensitive bool, err error) error {
 	if _, sorted := errors.AsType[*problem.Problem](err); !sensitive || sorted {
 		return err
 	}
-	return fmt.Errorf("the template fails at %s; the message is withheld, as it may quote the Secret", template.Place(err))
+	place := regexp.MustCompile(`^.*?, line \d+`).FindString(err.Error())
+	return fmt.Errorf("%s: the template fails; the message is withheld, as it may quote the Secret", place)
 }
 
 // valuesFrom reads the objects that the refs name: first all plain ones, and apart from them the templated ones.

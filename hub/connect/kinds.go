@@ -71,7 +71,8 @@ func (k *Kinds) lookUp(kinds []schema.GroupVersionKind) (found map[schema.GroupV
 	return found, missing
 }
 
-func (k *Kinds) fetch(ctx context.Context, groupVersion schema.GroupVersion) error {
+// resources returns none for a group version that is not served.
+func (k *Kinds) resources(ctx context.Context, groupVersion schema.GroupVersion) ([]metav1.APIResource, error) {
 	prefix := "/apis"
 	if groupVersion.Group == "" {
 		prefix = "/api"
@@ -79,12 +80,20 @@ func (k *Kinds) fetch(ctx context.Context, groupVersion schema.GroupVersion) err
 	var list metav1.APIResourceList
 	err := k.client.Get().AbsPath(prefix, groupVersion.String()).Do(ctx).Into(&list)
 	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("cannot discover %s: %w", groupVersion, err)
+		return nil, fmt.Errorf("cannot discover %s: %w", groupVersion, err)
+	}
+	return list.APIResources, nil
+}
+
+func (k *Kinds) fetch(ctx context.Context, groupVersion schema.GroupVersion) error {
+	resources, err := k.resources(ctx, groupVersion)
+	if err != nil {
+		return err
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	maps.DeleteFunc(k.known, func(kind schema.GroupVersionKind, _ Mapping) bool { return kind.GroupVersion() == groupVersion })
-	for _, resource := range list.APIResources {
+	for _, resource := range resources {
 		if !strings.Contains(resource.Name, "/") {
 			k.known[groupVersion.WithKind(resource.Kind)] = Mapping{resource.Name, resource.Namespaced}
 		}

@@ -12,6 +12,7 @@ import (
 	"mooring.dev/mooring/hub/inventory"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
 )
 
 // delivery is what one pass of a profile leaves to the next. All of it can be lost without harm.
@@ -39,6 +40,10 @@ type delivery struct {
 	// handled dates the notices that were dealt with but whose entries stayed as they were.
 	handled map[v1alpha1.ObjectKey]time.Time
 	preview *previewed
+
+	// releaseWaits and rejected are by source. The latter is stored with the render.
+	releaseWaits map[string]*releaseWait
+	rejected     map[string]inventory.Rejection
 }
 
 type checkedHealth struct {
@@ -47,8 +52,10 @@ type checkedHealth struct {
 }
 
 func newDelivery(site *Site, profile string) *delivery {
+	rejected := map[string]inventory.Rejection{}
+	maps.Copy(rejected, site.Book.Inventory(profile).Stored().Rejected)
 	return &delivery{
-		site: site, profile: profile, inventory: site.Book.Inventory(profile),
+		rejected: rejected, site: site, profile: profile, inventory: site.Book.Inventory(profile),
 		tripwires: newTripwires(site.life, site.Cluster.Metadata, func() { site.Wake(profile) }),
 		epoch:     -1, takenUpAt: time.Now(), fights: fights{},
 		checked: map[v1alpha1.ObjectKey]checkedHealth{}, handled: map[v1alpha1.ObjectKey]time.Time{},
@@ -65,12 +72,16 @@ type pass struct {
 	fired   map[apply.Awaited]bool
 
 	newRevision bool
+	// inputBroken is set when a source, or a chart, could not be rendered.
+	inputBroken bool
 	changes     []plan.Step
 	removals    []plan.Step
 	// done holds the steps that succeeded in this pass.
 	done map[*plan.Step]bool
 	// intended holds the steps whose intent this pass has recorded and that have not run yet.
 	intended map[*plan.Step]bool
+	// unrecorded is set while some of that intent is in memory only.
+	unrecorded bool
 
 	// kept holds the holds that still stand; the rest lapse with this pass.
 	kept    map[holdID]*hold
@@ -109,8 +120,11 @@ func (d *delivery) begin(order Order) *pass {
 	}
 	p.applier = &apply.Applier{
 		Cluster: d.site.Cluster, Tools: d.site.Tools,
-		Claimant: plan.Claimant{Profile: d.profile, Agent: d.site.Namespace, Tier: order.Spec.Tier, TakeOwnership: order.Spec.TakeOwnership},
-		Rivals:   func(key v1alpha1.ObjectKey) []plan.Rival { return d.site.rivals(key, d.profile) },
+		Claimant: plan.Claimant{
+			Profile: d.profile, Agent: d.site.Namespace, Tier: order.Spec.Tier,
+			TakeOwnership: order.Spec.TakeOwnership, SharesIdentical: d.site.Local,
+		},
+		Rivals: func(key v1alpha1.ObjectKey) []plan.Rival { return d.site.rivals(key, d.profile) },
 	}
 	if d.generation != order.Generation {
 		d.generation, d.holds, d.checks = order.Generation, nil, compileChecks(order.Spec)
@@ -139,13 +153,14 @@ func (p *pass) converge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	situation := p.situation(graph)
+	situation := p.situation(p.inventory.Stored().Render, graph)
 	p.changes = plan.Changes(situation)
 	p.removals = p.removalsFor(situation, p.inventory.Stored().Render, p.inventory.Stored().Held)
 
 	p.checkHealth(ctx)
 	err = p.rollOut(ctx, situation)
 	p.repair(ctx, situation)
+	p.superviseReleases(ctx)
 	if saveErr := p.inventory.Save(ctx); err == nil {
 		err = saveErr
 	}
@@ -159,6 +174,7 @@ func (p *pass) converge(ctx context.Context) error {
 func (p *pass) conclude(ctx context.Context) error {
 	stored := *p.inventory.Stored()
 	p.restartLater()
+	p.outcome.Applied = !p.inputBroken && p.all(p.changes, plan.Applied)
 	complete := len(p.problems) == 0 && p.all(p.changes, plan.Applied) && p.all(p.removals, plan.Settled)
 	if p.order.Goal == Withdraw && complete && !p.awaitsHeir() && p.passes(ctx, p.checks.postDelete) {
 		return p.discard(ctx)
@@ -167,8 +183,8 @@ func (p *pass) conclude(ctx context.Context) error {
 		p.validate(ctx, stored.Render.Revision)
 	}
 	final := p.order.Spec.SyncMode == v1alpha1.SyncOneTime && (stored.Final || complete && p.order.Goal == Deliver)
-	if final != stored.Final || !p.inventory.Intact() {
-		stored.Final = final
+	if final != stored.Final || !p.inventory.Intact() || len(p.rejected) < len(stored.Rejected) {
+		stored.Final, stored.Rejected = final, maps.Clone(p.rejected)
 		return p.inventory.Store(ctx, stored)
 	}
 	return nil
@@ -203,7 +219,7 @@ func (p *pass) discard(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) situation(graph *plan.Graph) *plan.Situation {
+func (p *pass) situation(declared *render.Render, graph *plan.Graph) *plan.Situation {
 	if epoch := p.site.epoch.Load(); epoch != p.epoch {
 		p.epoch, p.contested, p.preview = epoch, nil, nil
 		for _, node := range graph.Nodes {
@@ -218,7 +234,7 @@ func (p *pass) situation(graph *plan.Graph) *plan.Situation {
 		rivals[key] = p.applier.Rivals(key)
 	}
 	return &plan.Situation{
-		Claimant: p.applier.Claimant, Graph: graph, Entries: p.inventory.Entries(), Body: p.inventory.Stored().Body,
+		Claimant: p.applier.Claimant, Declared: declared, Graph: graph, Entries: p.inventory.Entries(), Body: p.inventory.Stored().Body,
 		Notices: p.report.Notices, Rivals: rivals,
 		Mode: p.order.Spec.SyncMode, NewRevision: p.newRevision, Reloader: p.order.Spec.Reloader, Now: p.now,
 	}

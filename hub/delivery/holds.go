@@ -17,6 +17,7 @@ const (
 	forHealth purpose = "health"
 	forKinds  purpose = "kinds"
 	forInput  purpose = "input"
+	forRecord purpose = "record"
 	forPass   purpose = "pass"
 	forDryRun purpose = "dry run"
 )

@@ -14,6 +14,7 @@ import (
 	"mooring.dev/mooring/hub/apply"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
 )
 
 // Outcome is how a profile stands on a cluster after a pass.
@@ -22,6 +23,8 @@ type Outcome struct {
 	Validated string
 	Counts    v1alpha1.ObjectCounts
 	Warnings  []string
+	// Applied is set when every object of the current input is applied, healthy or not.
+	Applied bool
 	// Problem is what most keeps the profile from being Ready, or nil.
 	Problem *problem.Problem
 	// Pending has the problems of single objects, the worst first.
@@ -68,7 +71,7 @@ func (p *pass) summarize() {
 	stored := p.inventory.Stored().Render
 	if stored != nil && p.order.Spec.SyncMode != v1alpha1.SyncDryRun {
 		p.outcome.Revision, p.outcome.Warnings = stored.Revision, stored.Warnings
-		p.outcome.Counts.Desired = count(len(stored.Objects))
+		p.outcome.Counts.Desired = count(stored.Declared())
 		if token := p.validationToken(stored.Revision); token == p.order.Validated {
 			p.outcome.Validated = token
 		}
@@ -101,7 +104,7 @@ func (p *pass) summarizeApproval(revision string) {
 	p.problems = append(p.problems, problem.Stall(v1alpha1.ReasonApprovalRequired,
 		"%s is missing, is empty or has lost most of its objects, so the deletion of %d waits for approval; "+
 			"restore the source, or run `mooring approve %s %s` (the annotation %s=%[4]s on the profile does the same)",
-		first.Entry.Source, held, p.profile, revision, v1alpha1.ApproveAnnotation))
+		first.Entry.Source, held, p.order.Profile, revision, v1alpha1.ApproveAnnotation))
 }
 
 func (p *pass) objectProblems() []objectProblem {
@@ -110,7 +113,7 @@ func (p *pass) objectProblems() []objectProblem {
 		for i := range steps {
 			step := &steps[i]
 			standing := p.standing(step)
-			if declared := step.Op != plan.Delete && step.Op != plan.Release; declared && standing >= plan.Applied {
+			if declared := step.Op != plan.Delete && step.Op != plan.Release && !render.IsMilestone(step.Key); declared && standing >= plan.Applied {
 				p.outcome.Counts.Applied++
 				if standing == plan.Settled {
 					p.outcome.Counts.Healthy++

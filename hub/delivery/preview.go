@@ -36,7 +36,7 @@ func (p *pass) dryRun(ctx context.Context) error {
 	if p.preview == nil || p.preview.revision != next.Revision || slices.ContainsFunc(p.preview.holds, p.lapsed) {
 		p.epoch = -1
 	}
-	if situation := p.situation(graph); p.preview == nil {
+	if situation := p.situation(next, graph); p.preview == nil {
 		preview, err := p.makePreview(ctx, next, situation)
 		if err != nil {
 			return err
@@ -50,7 +50,7 @@ func (p *pass) dryRun(ctx context.Context) error {
 		p.problems = append(p.problems, p.preview.failure)
 	}
 	p.outcome.Revision, p.outcome.Preview = next.Revision, &p.preview.preview
-	p.outcome.Counts.Desired, p.outcome.Warnings = count(len(next.Objects)), next.Warnings
+	p.outcome.Counts.Desired, p.outcome.Warnings = count(next.Declared()), next.Warnings
 	return nil
 }
 
@@ -83,7 +83,7 @@ func (p *pass) makePreview(ctx context.Context, next *render.Render, situation *
 	situation.Mode = v1alpha1.SyncDriftDetection
 	result := &previewed{revision: next.Revision}
 	steps := p.previewSteps(next, situation, result)
-	for i, outcome := range p.applier.Run(ctx, steps) {
+	for i, outcome := range p.execute(ctx, next, steps) {
 		if outcome.Problem != nil && outcome.Problem.Sort == problem.Retry {
 			return nil, outcome.Problem
 		}
@@ -117,7 +117,7 @@ func (p *pass) previewSteps(next *render.Render, situation *plan.Situation, resu
 		case drifted[step.Key]:
 			step.Op = plan.Update
 			steps = append(steps, step)
-		default:
+		case !render.IsMilestone(step.Key):
 			result.preview.Unchanged++
 		}
 	}
@@ -140,9 +140,13 @@ func (r *previewed) add(key v1alpha1.ObjectKey, result apply.Result) {
 		r.preview.Failed++
 		r.failure = problem.Worst(r.failure, result.Problem)
 		change.Operation, change.Detail = "Fail", result.Problem.Message
+	case counter == nil && render.IsMilestone(key):
+		return
 	case counter == nil:
 		r.preview.Unchanged++
 		return
+	case render.IsMilestone(key):
+		change.Object.Kind = render.ReleaseEnd // It is shown, and is no object to count.
 	default:
 		*counter++
 	}

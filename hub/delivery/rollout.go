@@ -45,7 +45,7 @@ func (p *pass) rollOut(ctx context.Context, situation *plan.Situation) error {
 	p.keepBooks()
 	p.handOver(ctx)
 	p.giveWay(situation)
-	if err := p.walk(ctx, p.changes); err != nil || len(p.removals) == 0 || !p.mayPrune() {
+	if err := p.walk(ctx, p.changes); err != nil || len(p.removals) == 0 || p.inputBroken || !p.mayPrune() {
 		return err
 	}
 	if graceEnd := p.graceEnd(); p.now.Before(graceEnd) && slices.ContainsFunc(p.removals, func(s plan.Step) bool { return s.Op == plan.Delete }) {
@@ -98,8 +98,10 @@ func (p *pass) walk(ctx context.Context, steps []plan.Step) (err error) {
 		if err != nil {
 			return
 		}
-		p.intend(free)
-		if err = p.inventory.Save(ctx); err == nil {
+		if p.intend(free); p.unrecorded {
+			p.unrecorded, err = false, p.inventory.Save(ctx)
+		}
+		if err == nil {
 			p.run(ctx, free)
 		}
 	})
@@ -135,7 +137,7 @@ func (p *pass) foresee(steps []plan.Step) {
 func (p *pass) intend(steps []*plan.Step) {
 	for _, step := range steps {
 		if step.Op != plan.Exists && step.Op != plan.Release && !p.intended[step] {
-			p.intended[step] = true
+			p.intended[step], p.unrecorded = true, true
 			p.inventory.Put(step.Intent())
 		}
 	}
@@ -158,7 +160,7 @@ func (p *pass) withdrawUnusedIntent() {
 
 func (p *pass) run(ctx context.Context, steps []*plan.Step) {
 	log := logr.FromContextOrDiscard(ctx)
-	for i, result := range p.applier.Run(ctx, steps) {
+	for i, result := range p.execute(ctx, p.inventory.Stored().Render, steps) {
 		step := steps[i]
 		p.record(step, result)
 		if result.Problem == nil {
@@ -166,7 +168,12 @@ func (p *pass) run(ctx context.Context, steps []*plan.Step) {
 			continue
 		}
 		failure := p.qualify(step, result.Problem)
-		if p.fail(idOf(step), failure, result.Await).attempts == 1 && failure.Sort != problem.Waiting && ctx.Err() == nil {
+		h := p.fail(idOf(step), failure, result.Await)
+		if !result.RetryAt.IsZero() && h.problem == failure {
+			h.retryAt = result.RetryAt
+			p.keep(idOf(step), h)
+		}
+		if h.attempts == 1 && failure.Sort != problem.Waiting && ctx.Err() == nil {
 			log.Info("Failed", "operation", step.Op, "problem", failure.Message)
 		}
 	}
@@ -189,6 +196,7 @@ func (p *pass) record(step *plan.Step, result apply.Result) {
 	if result.Drop || result.Entry != nil || result.Uncertain || leaving {
 		delete(p.intended, step)
 	}
+	p.inherit(result.Inherited)
 	p.tellRivals(step, result)
 	if result.Drift != nil {
 		p.outcome.Drift = append(p.outcome.Drift, *result.Drift)
@@ -204,7 +212,7 @@ func (p *pass) record(step *plan.Step, result apply.Result) {
 
 // qualify adds to a refusal what only the pass as a whole can know.
 func (p *pass) qualify(step *plan.Step, failure *problem.Problem) *problem.Problem {
-	if failure.Sort != problem.Stalled || failure.Reason == v1alpha1.ReasonConflict {
+	if failure.Sort != problem.Stalled || failure.Reason == v1alpha1.ReasonConflict || render.IsMilestone(step.Key) {
 		return failure
 	}
 	qualified := *failure

@@ -22,6 +22,8 @@ type SiteConfig struct {
 	Book      *inventory.Book
 	Namespace string
 	Tools     fields.Tools
+	// Local is set for the management cluster.
+	Local bool
 	// HandoverGrace is how long a dropped object stays, in case another profile is about to want it.
 	HandoverGrace time.Duration
 
@@ -38,6 +40,8 @@ type SiteConfig struct {
 // Site is what the hub remembers of a cluster for as long as a connection lasts.
 type Site struct {
 	SiteConfig
+	Capabilities *connect.Capabilities
+
 	life context.Context //nolint:containedctx // It is the connection's lifetime, which watches must share.
 	// epoch advances whenever a claim or a tier may have changed.
 	epoch atomic.Int64
@@ -48,7 +52,9 @@ type Site struct {
 
 // NewSite returns a site that lives until ctx ends.
 func NewSite(ctx context.Context, config SiteConfig) *Site {
-	return &Site{SiteConfig: config, life: ctx, deliveries: map[string]*delivery{}}
+	s := &Site{SiteConfig: config, life: ctx, deliveries: map[string]*delivery{}}
+	s.Capabilities = connect.NewCapabilities(ctx, config.Cluster, func() { s.wakeOthers("") })
+	return s
 }
 
 // Goal is what a profile wants of a cluster.
@@ -68,7 +74,9 @@ const (
 
 // Order is the input of a pass.
 type Order struct {
-	Profile    string
+	Profile string
+	// ID names the records and marks the objects. In a workload cluster it is the profile's name.
+	ID         string
 	Generation int64
 	Spec       *v1alpha1.ProfileSpec
 	Goal       Goal
@@ -78,8 +86,8 @@ type Order struct {
 	Approved func(revision string) bool
 	// Validated is what an earlier pass reported as such.
 	Validated string
-	// Starting is called before a new revision is written.
-	Starting func(revision string)
+	// Starting is called before a new revision is written. If it fails, the revision waits.
+	Starting func(revision string) error
 }
 
 // Sync makes one pass. Passes of one profile must not overlap. It returns
@@ -89,9 +97,9 @@ func (s *Site) Sync(ctx context.Context, order Order) (Outcome, bool) {
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
-	outcome := s.delivery(order.Profile).sync(ctx, order)
+	outcome := s.delivery(order.ID).sync(ctx, order)
 	if outcome.Withdrawn {
-		s.Forget(order.Profile)
+		s.Forget(order.ID)
 	}
 	return outcome, ctx.Err() == nil
 }
@@ -120,6 +128,10 @@ func (s *Site) Forget(profile string) {
 // claimsChanged makes every other profile look again at what it contests.
 func (s *Site) claimsChanged(by string) {
 	s.epoch.Add(1)
+	s.wakeOthers(by)
+}
+
+func (s *Site) wakeOthers(by string) {
 	s.mu.Lock()
 	profiles := slices.Collect(maps.Keys(s.deliveries))
 	s.mu.Unlock()

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -26,7 +27,10 @@ type placement struct {
 func (p *pass) takeUp(ctx context.Context) {
 	stored := p.inventory.Stored()
 	next, gate, err := p.wanted(ctx, stored.Render)
-	if err == nil && next != nil && (stored.Render == nil || next.Revision != stored.Render.Revision) {
+	if err != nil {
+		p.inputFailed(err)
+	}
+	if next, err = p.withoutRejected(next, next != nil && err == nil); err == nil && next != nil && (stored.Render == nil || next.Revision != stored.Render.Revision) {
 		if _, err = p.placeCandidate(ctx, next); err == nil && p.passes(ctx, gate) {
 			err = p.store(ctx, next)
 		}
@@ -38,12 +42,14 @@ func (p *pass) takeUp(ctx context.Context) {
 
 func (p *pass) inputFailed(err error) {
 	failure := problem.From(err)
+	p.inputBroken = true
 	if p.problems = append(p.problems, failure); failure.Sort == problem.Retry {
 		p.fail(holdID{purpose: forInput}, failure, nil)
 	}
 }
 
-// wanted returns the render that should be in force, or nil for the stored one, and the checks that gate it.
+// wanted returns the render that should be in force, or nil for the stored one, and the checks
+// that gate it. If only charts have failed, there is both a render and an error.
 func (p *pass) wanted(ctx context.Context, stored *render.Render) (*render.Render, checkList, error) {
 	switch {
 	case p.order.Goal == Withdraw && stored == nil && len(p.inventory.Entries()) == 0:
@@ -56,8 +62,8 @@ func (p *pass) wanted(ctx context.Context, stored *render.Render) (*render.Rende
 		return nil, checkList{}, nil
 	}
 	next, err := p.order.Render(ctx, stored)
-	if err == nil {
-		err = p.checks.invalid()
+	if invalid := p.checks.invalid(); invalid != nil {
+		return nil, checkList{}, invalid
 	}
 	return next, p.checks.preDeploy, err
 }
@@ -94,10 +100,14 @@ func (p *pass) store(ctx context.Context, next *render.Render) error {
 	if err := p.vouchForStored(ctx); err != nil {
 		return err
 	}
-	p.order.Starting(next.Revision)
+	if err := p.order.Starting(next.Revision); err != nil {
+		return err
+	}
 	stored, entries := p.inventory.Stored(), p.inventory.Entries()
 	successor := stored.Succeed(next, entries)
 	successor.Held = plan.HeldSources(entries, stored.Render, next, stored.Held)
+	successor.Fallbacks, successor.Rejected = p.fallbacksFor(next), maps.Clone(p.rejected)
+	maps.DeleteFunc(successor.Held, func(source string, _ int) bool { return p.rejected[source].Token != "" })
 	if err := p.inventory.Store(ctx, successor); err != nil {
 		return err
 	}

@@ -100,17 +100,19 @@ func Name(path fieldpath.Path) string {
 	return problem.Clip(strings.TrimPrefix(name.String(), "."), 200)
 }
 
-// Describe lists changes one a line. Masked, it shows which fields differ and none of their values.
-func Describe(changes []Change, masked bool) string {
-	show := func(value any) string {
-		if masked {
-			return render.Masked
-		}
-		encoded, _ := json.Marshal(value) // It was decoded from JSON.
-		return problem.Clip(string(encoded), maxValueRunes)
-	}
+// Describe lists the changes to an object one a line. Where a value may be secret, it shows only that the field differs.
+func Describe(changes []Change, object *render.Object) string {
 	lines := make([]string, len(changes))
 	for i, change := range changes {
+		// A chart's earlier values are not known, so a field that loses its value may have held one.
+		after := encode(change.After)
+		masked := object.IsSecret() || object.HasValues() && (change.After == nil || object.MaskValues(after) != after)
+		show := func(value any) string {
+			if masked {
+				return render.Masked
+			}
+			return problem.Clip(encode(value), maxValueRunes)
+		}
 		switch name := Name(change.Path); {
 		case change.Before == nil:
 			lines[i] = fmt.Sprintf("+ %s: %s", name, show(change.After))
@@ -121,4 +123,9 @@ func Describe(changes []Change, masked bool) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+func encode(value any) string {
+	encoded, _ := json.Marshal(value) // It was decoded from JSON.
+	return string(encoded)
 }

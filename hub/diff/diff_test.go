@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"mooring.dev/mooring/hub/diff"
+	"mooring.dev/mooring/hub/render"
 )
 
 func TestDescribe(t *testing.T) {
@@ -31,7 +32,7 @@ func TestDescribe(t *testing.T) {
 			var before, after map[string]any
 			g.Expect(yaml.Unmarshal([]byte(c.before), &before)).To(Succeed())
 			g.Expect(yaml.Unmarshal([]byte(c.after), &after)).To(Succeed())
-			g.Expect(diff.Describe(diff.Objects(before, after), c.masked)).To(Equal(c.want))
+			g.Expect(diff.Describe(diff.Objects(before, after), &render.Object{Manifest: &render.Manifest{}, Provenance: render.Provenance{Sensitive: c.masked}})).To(Equal(c.want))
 		})
 	}
 }

@@ -18,7 +18,7 @@ import (
 type capabilities struct {
 	HelmVersion any
 
-	AskVersion func() string   `json:"-"`
+	AskVersion func() string     `json:"-"`
 	AskAPI     func(string) bool `json:"-"`
 	// AskAll is set for a chart that uses APIVersions as a list.
 	AskAll func() []string `json:"-"`

@@ -82,7 +82,7 @@ func (h *hookObject) apply(ctx context.Context, run string) (*unstructured.Unstr
 		return live, nil
 	}
 	masked := errors.New("is refused: " + h.declared.Mask(err.Error()))
-	if apply.Refused(err) && !apierrors.IsConflict(err) && !apierrors.IsTooManyRequests(err) {
+	if apply.Answered(err) && !apierrors.IsConflict(err) && !apierrors.IsTooManyRequests(err) {
 		return nil, hookFailure{masked}
 	}
 	return nil, masked

@@ -32,7 +32,9 @@ func (o *operation) hooksFor(record *release.Release, event release.HookEvent) [
 		enabled = enabled && !o.options.UpgradeOptions.DisableHooks
 	}
 	hooks := slices.DeleteFunc(slices.Clone(record.Hooks), func(hook *release.Hook) bool { return !enabled || !slices.Contains(hook.Events, event) })
-	slices.SortStableFunc(hooks, func(a, b *release.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(hooks, func(a, b *release.Hook) int {
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
+	})
 	return hooks
 }
 

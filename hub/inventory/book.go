@@ -167,7 +167,7 @@ func (b *Book) Resources() []metav1.GroupResource {
 	resources := map[metav1.GroupResource]bool{}
 	for _, inv := range b.inventories {
 		for _, entry := range inv.entries {
-			if entry.State != v1alpha1.EntryExternal {
+			if entry.State != v1alpha1.EntryExternal && !render.IsMilestone(entry.ObjectKey) {
 				resources[metav1.GroupResource{Group: entry.Group, Resource: entry.Resource}] = true
 			}
 		}

@@ -29,6 +29,16 @@ type Stored struct {
 	Held map[string]int
 	// Final marks a render that a OneTime profile has applied in full.
 	Final bool
+	// Fallbacks holds, by source, what a chart goes back to if its upgrade fails, and Rejected why it has.
+	Fallbacks map[string]*render.Output
+	Rejected  map[string]Rejection
+}
+
+// Rejection is a chart's input that failed and was undone.
+type Rejection struct {
+	// Token identifies the input, which is not tried again.
+	Token string `json:"token"`
+	Cause string `json:"cause"`
 }
 
 // Body returns the declaration behind an entry, or nil if it is lost.
@@ -46,7 +56,7 @@ func (s *Stored) Succeed(next *render.Render, entries map[v1alpha1.ObjectKey]*v1
 	for key, entry := range entries {
 		body, coming := s.Body(entry), next.Find(key)
 		if body != nil && (coming == nil || coming.Content() != body.Content()) {
-			successor.Retained[key] = body
+			successor.Retained[key] = body.Retained()
 		}
 	}
 	return successor
@@ -58,6 +68,9 @@ type storedDocument struct {
 	Retained []retainedObject `json:"retained,omitempty"`
 	Held     map[string]int   `json:"held,omitempty"`
 	Final    bool             `json:"final,omitempty"`
+
+	Fallbacks map[string]*render.Output `json:"fallbacks,omitempty"`
+	Rejected  map[string]Rejection      `json:"rejected,omitempty"`
 }
 
 type retainedObject struct {
@@ -66,7 +79,7 @@ type retainedObject struct {
 }
 
 func (s *Stored) encode() ([]byte, error) {
-	document := storedDocument{Format: storedFormat, Inputs: s.Render.Inputs, Held: s.Held, Final: s.Final}
+	document := storedDocument{Format: storedFormat, Inputs: s.Render.Inputs, Held: s.Held, Final: s.Final, Fallbacks: s.Fallbacks, Rejected: s.Rejected}
 	for _, key := range slices.SortedFunc(maps.Keys(s.Retained), v1alpha1.ObjectKey.Compare) {
 		document.Retained = append(document.Retained, retainedObject{key, s.Retained[key]})
 	}
@@ -93,15 +106,22 @@ func decodeStored(packed []byte) (Stored, error) {
 	if document.Format != storedFormat {
 		return Stored{}, fmt.Errorf("it has format %d, and this hub reads format %d", document.Format, storedFormat)
 	}
-	stored := Stored{Retained: map[v1alpha1.ObjectKey]*render.Object{}, Held: document.Held, Final: document.Final}
+	stored := Stored{
+		Retained: map[v1alpha1.ObjectKey]*render.Object{}, Held: document.Held, Final: document.Final,
+		Fallbacks: document.Fallbacks, Rejected: document.Rejected,
+	}
 	for _, retained := range document.Retained {
 		if retained.Object == nil || retained.Object.Manifest == nil {
 			return Stored{}, errors.New("a retained object has no body")
 		}
 		stored.Retained[retained.Key] = retained.Object
 	}
+	outputs := slices.Collect(maps.Values(document.Fallbacks))
 	for _, part := range document.Inputs.Parts {
-		if part.Output == nil || slices.Contains(part.Output.Manifests, nil) {
+		outputs = append(outputs, part.Output)
+	}
+	for _, output := range outputs {
+		if output == nil || slices.Contains(output.Manifests, nil) {
 			return Stored{}, errors.New("a part has no content")
 		}
 	}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"strings"
+
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/render"
 )
@@ -14,6 +16,9 @@ const massDeletionFloor = 10
 func HeldSources(entries map[v1alpha1.ObjectKey]*v1alpha1.Entry, current, next *render.Render, held map[string]int) map[string]int {
 	had, lost, stillHeld := map[string]int{}, map[string]int{}, map[string]bool{}
 	for key, entry := range entries {
+		if render.IsMilestone(key) {
+			continue
+		}
 		had[entry.Source]++
 		if next.Find(key) == nil {
 			lost[entry.Source]++
@@ -23,24 +28,46 @@ func HeldSources(entries map[v1alpha1.ObjectKey]*v1alpha1.Entry, current, next *
 		}
 	}
 	var nowHeld map[string]int
-	for _, part := range next.Inputs.Parts {
-		size, losses := had[part.Source], lost[part.Source]
+	for source, losses := range lost {
+		size, wasHeld := held[source]
 		// Objects that a held revision added must not dilute what it lost.
-		if before, wasHeld := held[part.Source]; wasHeld && stillHeld[part.Source] {
-			size = before
+		if wasHeld = wasHeld && stillHeld[source]; !wasHeld {
+			size = had[source]
+		}
+		part, listed := successorOf(source, current, next, wasHeld)
+		if !listed || part.Chart != nil && part.Chart.Uninstall {
+			continue
 		}
 		massive := size >= massDeletionFloor && losses*2 > size
-		if len(part.Output.Manifests) == 0 {
-			massive = losses > 0 && !part.Options.AllowEmpty
+		if part.Output.Declared() == 0 {
+			massive = !part.Options.AllowEmpty
 		}
 		if massive {
 			if nowHeld == nil {
 				nowHeld = map[string]int{}
 			}
-			nowHeld[part.Source] = size
+			nowHeld[source] = size
 		}
 	}
 	return nowHeld
+}
+
+// successorOf returns the part that stands in a source's place. Removing an
+// entry is an order, but pointing it at another path, or at nothing, may be a slip.
+func successorOf(source string, current, next *render.Render, wasHeld bool) (render.Part, bool) {
+	if part, listed := next.Part(source); listed {
+		return part, true
+	}
+	origin, _, _ := strings.Cut(source, render.PathSeparator)
+	for _, part := range next.Inputs.Parts {
+		if _, known := current.Part(part.Source); known && !wasHeld || part.Chart != nil {
+			continue
+		}
+		if other, _, _ := strings.Cut(part.Source, render.PathSeparator); other == origin || part.Output.Declared() == 0 && !part.Options.AllowEmpty {
+			return part, true
+		}
+	}
+	return render.Part{}, false
 }
 
 // AwaitApproval counts the held steps that would delete something.

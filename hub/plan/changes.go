@@ -21,7 +21,7 @@ func Changes(s *Situation) []Step {
 			Owner: s.Claimant.Profile, Enforce: s.enforces(node.Object), Configs: node.configs,
 		}
 		rivals := s.Rivals[node.Key]
-		if len(rivals) > 0 && node.Key.Is(v1alpha1.KindNamespace) {
+		if len(rivals) > 0 && s.Claimant.shares(node, rivals) {
 			step.share(s.Claimant, rivals)
 			rivals = nil
 		}
@@ -103,7 +103,12 @@ func (s *Situation) needsLook(step *Step) bool {
 	return before == nil || before.Manifest.Facts.SetsReplicas && !manifest.Facts.SetsReplicas
 }
 
-// share makes the step apply what all profiles declare of a Namespace. Each of
+func (c Claimant) shares(node *Node, rivals []Rival) bool {
+	differs := func(rival Rival) bool { return rival.Object.Content() != node.Content }
+	return node.Key.Is(v1alpha1.KindNamespace) || c.SharesIdentical && !slices.ContainsFunc(rivals, differs)
+}
+
+// share makes the step apply what all profiles declare of an object. Each of
 // them computes the same body, so none undoes another.
 func (s *Step) share(me Claimant, rivals []Rival) {
 	all := append([]Rival{{Profile: me.Profile, Tier: me.Tier, Object: s.Object}}, rivals...)
@@ -118,7 +123,7 @@ func (s *Step) share(me Claimant, rivals []Rival) {
 	manifest.Body, manifest.Hash = united.Manifest.Body, united.Manifest.Hash
 	object.Manifest, object.Sensitive = &manifest, united.Sensitive
 	node.Object, node.Content = &object, render.Hash(object.Content(), all[0].Profile)
-	s.Node, s.Owner = &node, all[0].Profile
+	s.Node, s.Owner, s.Shared = &node, all[0].Profile, true
 }
 
 // configsOf gives each config as two short hashes, of its identity and of its data.

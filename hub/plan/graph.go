@@ -22,11 +22,17 @@ type Node struct {
 	Object  *render.Object
 	Content string
 
-	// Nodes of one phase and depth form a layer, which is applied in parallel.
+	// Chart is set for the objects and milestones of a Helm release.
+	Chart *render.Chart
+
+	// Nodes of one stage, phase and depth form a layer, which is applied in parallel.
+	Stage int
 	Phase Phase
 	Depth int
 	// After lists what must be healthy first or, for a removal, gone.
 	After []*Node
+	// Needs lists what must be applied first.
+	Needs []*Node
 	// Reads lists the profile's ConfigMaps and Secrets that a workload uses.
 	Reads []*Node
 
@@ -54,7 +60,7 @@ func ForeignKinds(r *render.Render) []schema.GroupVersionKind {
 	defined := definitions(r)
 	var kinds []schema.GroupVersionKind
 	for _, object := range r.Objects {
-		if kind := object.Manifest.GroupVersionKind(); defined[kind] == nil && !slices.Contains(kinds, kind) {
+		if kind := object.Manifest.GroupVersionKind(); defined[kind] == nil && kind.Group != render.MilestoneGroup && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -91,6 +97,7 @@ func Place(r *render.Render, resolve Resolver) (*Graph, error) {
 			return nil, fmt.Errorf("%s: %s %w", node.Object.Origin(), node.Key, err)
 		}
 	}
+	graph.linkReleases()
 	if cycle := arrange(graph.Nodes); cycle != nil {
 		var path []string
 		for _, node := range cycle {
@@ -107,8 +114,11 @@ func placeObject(r *render.Render, object *render.Object, defined map[schema.Gro
 	if definition := defined[kind]; definition != nil {
 		resource, namespaced = definition.Resource, definition.Namespaced
 	}
+	if kind.Group == render.MilestoneGroup {
+		resource, namespaced = milestoneResource, true
+	}
 	node := &Node{
-		Key: object.Manifest.Key, Resource: kind.GroupVersion().WithResource(resource),
+		Chart: object.Chart, Key: object.Manifest.Key, Resource: kind.GroupVersion().WithResource(resource),
 		Object: object, Content: object.Content(), Phase: PhaseOf(object.Manifest.Key),
 	}
 	switch {
@@ -120,6 +130,7 @@ func placeObject(r *render.Render, object *render.Object, defined map[schema.Gro
 	if node.Phase == PhaseCustom && r.Find(apiServiceOf(node)) != nil {
 		node.Phase = PhaseAggregated
 	}
+	node.placeAmongCharts()
 	return node
 }
 
@@ -180,12 +191,12 @@ func arrange(nodes []*Node) (cycle []*Node) {
 			return append(path[slices.Index(path, node):], node)
 		}
 		path, onPath[node] = append(path, node), true
-		for _, dependency := range node.After {
+		for _, dependency := range slices.Concat(node.After, node.Needs) {
 			if cycle := visit(dependency); cycle != nil {
 				return cycle
 			}
 			if compareLayers(dependency, node) >= 0 {
-				node.Phase, node.Depth = dependency.Phase, dependency.Depth+1
+				node.Stage, node.Phase, node.Depth = dependency.Stage, dependency.Phase, dependency.Depth+1
 			}
 		}
 		path, done[node] = path[:len(path)-1], true
@@ -208,5 +219,5 @@ func number(nodes []*Node) {
 }
 
 func compareLayers(a, b *Node) int {
-	return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Depth, b.Depth))
+	return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Depth, b.Depth))
 }

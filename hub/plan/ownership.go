@@ -19,6 +19,9 @@ type Claimant struct {
 	Agent         string
 	Tier          int32
 	TakeOwnership bool
+	// SharesIdentical lets profiles hold together an object that they declare alike. It
+	// is for the management cluster, where a profile is delivered once for each of its clusters.
+	SharesIdentical bool
 }
 
 // Rival is another profile that declares an object.
@@ -46,6 +49,15 @@ const (
 
 // TitleTo says on which ground the claimant may write a live object, or returns the conflict.
 func (c Claimant) TitleTo(step *Step, live metav1.Object, rivals []Rival) (Title, error) {
+	c.TakeOwnership = c.TakeOwnership || step.Object.TakesOwnership()
+	title, err := c.titleTo(step, live, rivals)
+	if err != nil && step.Object.FromCRDsFolder() {
+		return Borrowed, nil
+	}
+	return title, err
+}
+
+func (c Claimant) titleTo(step *Step, live metav1.Object, rivals []Rival) (Title, error) {
 	owner := live.GetAnnotations()[v1alpha1.OwnerAnnotation]
 	elsewhere := c.deliveredElsewhere(live)
 	holder := slices.IndexFunc(rivals, func(rival Rival) bool { return rival.Profile == owner })
@@ -59,12 +71,12 @@ func (c Claimant) TitleTo(step *Step, live metav1.Object, rivals []Rival) (Title
 	case elsewhere:
 		return 0, conflict("it was delivered through the agent namespace %.63s; set takeOwnership to take it over",
 			live.GetLabels()[v1alpha1.AgentLabel])
-	case holder >= 0:
+	case holder >= 0 && !step.Shared:
 		return Held, c.outranks(rivals[holder])
 	case owner != "" && appliedByUs(live), step.Entry != nil && step.Entry.UID != "":
 		// Ours, dropped by another profile, or ours until someone tampered with it.
 		return Held, nil
-	case c.TakeOwnership, owner == c.Profile:
+	case c.TakeOwnership, owner == c.Profile, inSameRelease(step, live):
 		return Adopted, nil
 	}
 	return 0, conflict("it exists and does not belong to Mooring; set takeOwnership to adopt it, or remove it")
@@ -75,7 +87,7 @@ func (c Claimant) TitleTo(step *Step, live metav1.Object, rivals []Rival) (Title
 // it must not thereby hand it to the faster profile.
 func (c Claimant) Outranked(step *Step, rivals []Rival) error {
 	// Namespaces and CRDs can be shared, which TitleTo settles.
-	if step.Op == Exists || step.Key.Is(v1alpha1.KindNamespace, v1alpha1.KindCRD) || step.Entry != nil && step.Entry.UID != "" {
+	if step.Op == Exists || step.Shared || step.Key.Is(v1alpha1.KindNamespace, v1alpha1.KindCRD) || step.Entry != nil && step.Entry.UID != "" {
 		return nil
 	}
 	var best *Rival
@@ -108,7 +120,7 @@ func conflict(format string, args ...any) error {
 // MayDelete reports whether a live object is still the one that the entry stands for.
 func (c Claimant) MayDelete(entry *v1alpha1.Entry, live metav1.Object) bool {
 	owner := live.GetAnnotations()[v1alpha1.OwnerAnnotation]
-	if c.deliveredElsewhere(live) || owner != "" && owner != c.Profile {
+	if c.deliveredElsewhere(live) || owner != "" && owner != c.Profile && !c.SharesIdentical {
 		return false
 	}
 	// Another UID is ours if we made the object and crashed before recording it.

@@ -29,11 +29,11 @@ func Removals(s *Situation, leftovers []*v1alpha1.Entry, held map[string]int) []
 		entry := s.Entries[node.Key]
 		step := Step{Node: node, Entry: entry, Op: Release, Wait: WaitNone, Owner: s.Claimant.Profile}
 		switch {
-		case entry.State == v1alpha1.EntryExternal:
+		case entry.State == v1alpha1.EntryExternal && !render.IsMilestone(node.Key):
 			step.Reason = "it is someone else's"
 		case Wanted(s.Rivals[node.Key]):
 			step.Reason = "another profile wants it"
-			step.Offered = !Keeps(node.Key, declaredPolicy(node)) &&
+			step.Offered = !Keeps(node.Key, declaredPolicy(node)) && !render.IsMilestone(node.Key) &&
 				!slices.ContainsFunc(s.Rivals[node.Key], func(rival Rival) bool { return rival.hasTaken(entry) })
 		case Keeps(node.Key, declaredPolicy(node)):
 			// The live object may be annotated otherwise, but not in the midst of a mass deletion.
@@ -90,18 +90,26 @@ func declaredPolicy(node *Node) v1alpha1.DeletePolicy {
 	return node.Object.Manifest.Policy.Delete
 }
 
-func nodeOf(entry *v1alpha1.Entry, body *render.Object) *Node {
-	return &Node{
+func (s *Situation) nodeOf(entry *v1alpha1.Entry, body *render.Object) *Node {
+	node := &Node{
 		Key: entry.ObjectKey, Resource: entry.GroupVersionResource(),
 		Object: body, Content: entry.Content, Phase: PhaseOf(entry.ObjectKey),
 	}
+	// A chart that is still listed, if only to be uninstalled, has the last word on its options.
+	if part, listed := s.Declared.Part(entry.Source); listed {
+		node.Chart = part.Chart
+	} else if body != nil {
+		node.Chart = body.Chart
+	}
+	node.placeAmongCharts()
+	return node
 }
 
 func removalOrder(s *Situation, leftovers []*v1alpha1.Entry) []*Node {
 	nodes := make([]*Node, len(leftovers))
 	byKey := make(map[v1alpha1.ObjectKey]*Node, len(leftovers))
 	for i, entry := range leftovers {
-		nodes[i] = nodeOf(entry, s.Body(entry))
+		nodes[i] = s.nodeOf(entry, s.Body(entry))
 		byKey[entry.ObjectKey] = nodes[i]
 	}
 	for _, node := range nodes {

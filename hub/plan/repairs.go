@@ -26,9 +26,9 @@ func Repairs(s *Situation, changes []Step, backOff func(v1alpha1.ObjectKey) time
 			Owner: s.Claimant.Profile, Configs: entry.Configs, Restart: entry.Restart,
 		}
 		if node := s.Graph.ByKey[entry.ObjectKey]; node != nil && changes[node.index].Content == entry.Content {
-			step.Node, step.Owner = changes[node.index].Node, changes[node.index].Owner
+			step.Node, step.Owner, step.Shared = changes[node.index].Node, changes[node.index].Owner, changes[node.index].Shared
 		} else if body := s.Body(entry); body != nil && body.Content() == entry.Content {
-			step.Node = nodeOf(entry, body)
+			step.Node = s.nodeOf(entry, body)
 		} else {
 			continue
 		}

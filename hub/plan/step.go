@@ -53,6 +53,8 @@ type Step struct {
 	Look bool
 	// Enforce is set when additions by hand are to be removed.
 	Enforce bool
+	// Shared marks an object that several profiles hold together.
+	Shared bool
 	// Owner is the profile that the object's annotation names.
 	Owner string
 	// Configs and Restart go into the entry, and Restart into the pod template.
@@ -109,6 +111,8 @@ type Situation struct {
 	// Body returns the declaration behind an entry, or nil.
 	Body    func(*v1alpha1.Entry) *render.Object
 	Notices map[v1alpha1.ObjectKey]*v1alpha1.DriftNotice
+	// Declared is the render that the graph is of.
+	Declared *render.Render
 	// Rivals lists, for the objects that have any, the other profiles that declare them.
 	Rivals map[v1alpha1.ObjectKey][]Rival
 
@@ -141,7 +145,7 @@ func (s *Situation) enforces(object *render.Object) bool {
 }
 
 func waitFor(node *Node) Wait {
-	if node.Object.Manifest.Policy.NoWait || !health.Readable(node.Key) {
+	if node.Object.Manifest.Policy.NoWait || !health.Readable(node.Key) || render.IsMilestone(node.Key) {
 		return WaitNone
 	}
 	return WaitHealthy

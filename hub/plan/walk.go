@@ -23,11 +23,11 @@ const (
 // due and free to go, and sets BlockedBy on those that are due and are not.
 func Walk(steps []Step, standing func(*Step) Standing, run func([]*Step)) {
 	w := walk{steps: steps, standings: make([]Standing, len(steps)), unsettled: make([]*Step, len(steps))}
-	var phase Phase
-	var barrier, firstStuck *Step
+	var previous *Node
+	var barrier, firstStuck lanes
 	for layer := range Layers(steps) {
-		if layer[0].Phase != phase {
-			phase, barrier = layer[0].Phase, firstStuck
+		if previous == nil || layer[0].Stage != previous.Stage || layer[0].Phase != previous.Phase {
+			previous, barrier = layer[0].Node, firstStuck
 		}
 		var free []*Step
 		for i := range layer {
@@ -36,7 +36,7 @@ func Walk(steps []Step, standing func(*Step) Standing, run func([]*Step)) {
 				continue
 			}
 			if step.BlockedBy = w.blocker(step); step.BlockedBy == nil {
-				step.BlockedBy = barrier
+				step.BlockedBy = *barrier.of(step)
 			}
 			if step.BlockedBy == nil {
 				free = append(free, step)
@@ -46,11 +46,22 @@ func Walk(steps []Step, standing func(*Step) Standing, run func([]*Step)) {
 			run(free)
 		}
 		for i := range layer {
-			if w.note(&layer[i], standing(&layer[i])) == Stuck && firstStuck == nil {
-				firstStuck = &layer[i]
+			if w.note(&layer[i], standing(&layer[i])) == Stuck && *firstStuck.of(&layer[i]) == nil {
+				*firstStuck.of(&layer[i]) = &layer[i]
 			}
 		}
 	}
+}
+
+// lanes keeps charts and other content from holding each other up, as either may wait for the other's CRDs.
+// Removal is strictly in order.
+type lanes struct{ charts, others *Step }
+
+func (l *lanes) of(step *Step) **Step {
+	if step.Chart != nil && step.Op != Delete && step.Op != Release {
+		return &l.charts
+	}
+	return &l.others
 }
 
 // Layers yields the runs of steps that may go in parallel.
@@ -86,6 +97,11 @@ func (w *walk) unsettledDependency(step *Step) *Step {
 func (w *walk) blocker(step *Step) *Step {
 	if culprit := w.unsettledDependency(step); culprit != nil {
 		return culprit
+	}
+	for _, needed := range step.Needs {
+		if w.standings[needed.index] < Applied {
+			return &w.steps[needed.index]
+		}
 	}
 	if step.Entry != nil && step.Restart != step.Entry.Restart {
 		for _, config := range step.Reads {

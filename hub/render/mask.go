@@ -19,7 +19,7 @@ const shortestBareSecret = 4
 
 // Mask takes the object's secret values out of a message.
 func (o *Object) Mask(message string) string {
-	if !o.IsSecret() {
+	if message = o.MaskValues(message); !o.IsSecret() {
 		return message
 	}
 	body := o.Manifest.Unstructured().Object

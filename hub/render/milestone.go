@@ -40,3 +40,14 @@ func (o *Output) Declared() int {
 	}
 	return count
 }
+
+// Declared counts the objects that are not milestones.
+func (r *Render) Declared() int {
+	count := len(r.Objects)
+	for _, part := range r.Inputs.Parts {
+		if part.Chart != nil {
+			count -= len(part.Output.Manifests) - part.Output.Declared()
+		}
+	}
+	return count
+}

@@ -37,9 +37,15 @@ func (o *Object) Origin() string {
 // IsSecret reports whether the object's values must not be shown.
 func (o *Object) IsSecret() bool { return o.Sensitive || o.Manifest.Key.Is(v1alpha1.KindSecret) }
 
+// MaskValues takes the values that were given to the object's chart out of a text.
+func (o *Object) MaskValues(text string) string { return Mask(text, o.secrets) }
+
+// HasValues reports whether the object's chart was given any values to mask.
+func (o *Object) HasValues() bool { return len(o.secrets) > 0 }
+
 // Retained returns the object in the form in which it outlives its render.
 func (o *Object) Retained() *Object {
-	if len(o.secrets) == 0 {
+	if !o.HasValues() {
 		return o
 	}
 	retained := *o
