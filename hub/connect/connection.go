@@ -24,7 +24,11 @@ import (
 	"mooring.dev/mooring/version"
 )
 
-const probeTimeout = 10 * time.Second
+const (
+	probeTimeout = 10 * time.Second
+	// By default client-go retries a dropped connection until probeTimeout, and then reports only the timeout.
+	probeRetries = 2
+)
 
 // Connection is a set of clients for one cluster that share one transport.
 type Connection struct {
@@ -95,12 +99,12 @@ func (c *Connection) buildClients() (err error) {
 func (c *Connection) identify(ctx context.Context) (Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	system, err := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).
-		Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	var system corev1.Namespace
+	err := c.Core.RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceSystem).MaxRetries(probeRetries).Do(ctx).Into(&system)
 	if err != nil {
 		return Identity{}, err
 	}
-	body, err := c.Core.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	body, err := c.Core.RESTClient().Get().AbsPath("/version").MaxRetries(probeRetries).DoRaw(ctx)
 	if err != nil {
 		return Identity{}, err
 	}

@@ -3,6 +3,7 @@ package connect
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"k8s.io/client-go/rest"
@@ -28,8 +29,8 @@ func Vet(kubeconfig []byte, allowedCommands []string) (*rest.Config, error) {
 		return nil, fmt.Errorf("it has no usable current context: %w", err)
 	}
 	for _, cluster := range config.Clusters {
-		if cluster.CertificateAuthority != "" {
-			return nil, fileError("certificate-authority")
+		if err := vetCluster(cluster); err != nil {
+			return nil, err
 		}
 	}
 	for _, user := range config.AuthInfos {
@@ -42,6 +43,25 @@ func Vet(kubeconfig []byte, allowedCommands []string) (*rest.Config, error) {
 		return nil, fmt.Errorf("it is incomplete: %w", err)
 	}
 	return client, nil
+}
+
+// vetCluster checks the addresses itself, since client-go's errors quote them, passwords included.
+func vetCluster(cluster *clientcmdapi.Cluster) error {
+	if cluster.CertificateAuthority != "" {
+		return fileError("certificate-authority")
+	}
+	if server, ok := parseAddress(cluster.Server, "https", "http"); !ok || server.User != nil {
+		return errors.New("its server is not of the form https://host:port")
+	}
+	if _, ok := parseAddress(cluster.ProxyURL, "https", "http", "socks5"); !ok && cluster.ProxyURL != "" {
+		return errors.New("its proxy-url is not an http, https or socks5 URL")
+	}
+	return nil
+}
+
+func parseAddress(address string, schemes ...string) (*url.URL, bool) {
+	parsed, err := url.Parse(address)
+	return parsed, err == nil && parsed.Host != "" && slices.Contains(schemes, parsed.Scheme)
 }
 
 func vetUser(user *clientcmdapi.AuthInfo, allowedCommands []string) error {
