@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -38,7 +39,7 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if cluster == nil || cluster.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer) {
+	if cluster == nil || deregistered(cluster) {
 		r.fleet.Drop(key)
 		r.sources.Release(source.User{Kind: kindCluster, ObjectKey: key})
 		return reconcile.Result{}, nil
@@ -58,6 +59,26 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	return resultOf(status.Agent.Deadline, r.records.updateStatus(ctx, cluster, func() { showCluster(cluster, status) }))
 }
 
+func deregistered(cluster *v1alpha1.WorkloadCluster) bool {
+	return cluster.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer)
+}
+
+func (r *clusterReconciler) occupants(ctx context.Context, id types.UID, namespace string) []fleet.Key {
+	var clusters v1alpha1.WorkloadClusterList
+	_ = r.client.List(ctx, &clusters, client.UnsafeDisableDeepCopy) // A list from the cache fails only at shutdown.
+	var keys []fleet.Key
+	for i := range clusters.Items {
+		if c := &clusters.Items[i]; c.Status.ClusterID == string(id) && c.Spec.Agent.Namespace == namespace && !deregistered(c) {
+			keys = append(keys, client.ObjectKeyFromObject(c))
+		}
+	}
+	return keys
+}
+
+func paused() *problem.Problem {
+	return problem.Wait(v1alpha1.ReasonPaused, "the cluster is paused; unset spec.paused to resume")
+}
+
 func (r *clusterReconciler) registration(ctx context.Context, cluster *v1alpha1.WorkloadCluster) (fleet.Registration, error) {
 	registration := fleet.Registration{UID: cluster.UID, Agent: cluster.Spec.Agent}
 	ref := source.Ref{Kind: v1alpha1.KindSecret, Namespace: cluster.Namespace, Name: cluster.Spec.KubeconfigRef.Name}
@@ -75,7 +96,7 @@ func (r *clusterReconciler) registration(ctx context.Context, cluster *v1alpha1.
 		registration.Kubeconfig = string(secret.Files[key])
 	}
 	if cluster.Spec.Paused {
-		registration.Suspended = *problem.Wait(v1alpha1.ReasonPaused, "the cluster is paused; unset spec.paused to resume")
+		registration.Suspended = *paused()
 	}
 	return registration, nil
 }
@@ -113,6 +134,9 @@ func showCluster(cluster *v1alpha1.WorkloadCluster, status fleet.Status) {
 			c.notReady(problem.Wait(v1alpha1.ReasonConnecting, "connecting"))
 		}
 	case status.Site == nil:
+		if status.Problem.Reason == v1alpha1.ReasonConflict {
+			cluster.Status.ClusterID = "" // Its kubeconfig now leads elsewhere, so another may have its old cluster.
+		}
 		c.notReady(status.Problem)
 		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionUnknown, v1alpha1.ReasonClusterNotReady, "the cluster is not connected")
 	default:

@@ -1,7 +1,10 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,44 +63,61 @@ func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.Cl
 	}
 	decision := match.Decide(profile, targeting, clusters.Items, summaries, time.Now())
 	carryErr := r.carryOut(ctx, profile, targeting, decision)
-	if err := r.records.updateStatus(ctx, profile, func() { showProfile(profile, decision.Matched, summaries) }); err != nil {
+	if err := r.records.updateStatus(ctx, profile, func() { showProfile(profile, decision.Matched, summaries, refusalIn(carryErr)) }); err != nil {
 		return time.Time{}, err
 	}
 	return decision.Again, carryErr
 }
 
 func (r *profileReconciler) carryOut(ctx context.Context, profile *v1alpha1.ClusterProfile, targeting match.Targeting, decision match.Decision) error {
-	type write func(context.Context, *v1alpha1.ClusterSummary) error
 	update := func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
 		return r.client.Update(ctx, summary)
 	}
-	for _, batch := range []struct {
-		summaries []*v1alpha1.ClusterSummary
-		write     write
-	}{
-		{decision.Leave, update},
-		{decision.Update, update},
-		{decision.Create, func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
-			return client.IgnoreAlreadyExists(r.client.Create(ctx, summary))
-		}},
-		{decision.Order, func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
-			if confirmed, err := r.confirmDeparture(ctx, profile, targeting, summary); !confirmed {
-				return err
-			}
-			return update(ctx, summary)
-		}},
-		{decision.Drop, r.drop},
-	} {
-		var writes errgroup.Group
-		writes.SetLimit(16)
-		for _, summary := range batch.summaries {
-			writes.Go(func() error { return client.IgnoreNotFound(batch.write(ctx, summary)) })
-		}
-		if err := writes.Wait(); err != nil {
+	create := func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
+		return client.IgnoreAlreadyExists(r.client.Create(ctx, summary))
+	}
+	order := func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
+		if confirmed, err := r.confirmDeparture(ctx, profile, targeting, summary); !confirmed {
 			return err
 		}
+		return update(ctx, summary)
 	}
-	return nil
+	if err := writeEach(ctx, decision.Leave, update); err != nil {
+		return err // The brake counts on these coming first.
+	}
+	// A refusal in one cluster's namespace holds up no other cluster.
+	return cmp.Or(
+		writeEach(ctx, decision.Update, update), writeEach(ctx, decision.Create, create),
+		writeEach(ctx, decision.Order, order), writeEach(ctx, decision.Drop, r.drop),
+	)
+}
+
+// writeEach tries every write. Of several errors it returns the same one each time, so that status holds still.
+func writeEach(ctx context.Context, summaries []*v1alpha1.ClusterSummary, write func(context.Context, *v1alpha1.ClusterSummary) error) error {
+	slices.SortFunc(summaries, func(a, b *v1alpha1.ClusterSummary) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	failures := make([]error, len(summaries))
+	var writes errgroup.Group
+	writes.SetLimit(16)
+	for i, summary := range summaries {
+		writes.Go(func() error {
+			if err := client.IgnoreNotFound(write(ctx, summary)); err != nil {
+				failures[i] = fmt.Errorf("%s: cannot write its ClusterSummary: %w", clusterKey(summary), err)
+			}
+			return nil
+		})
+	}
+	_ = writes.Wait() // The errors are in failures.
+	return cmp.Or(failures...)
+}
+
+// refusalIn returns an error that is worth showing, which a cache that is behind is not.
+func refusalIn(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
 }
 
 // confirmDeparture asks the API server itself, since a cache that is behind is no order to delete.

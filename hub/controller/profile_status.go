@@ -63,7 +63,7 @@ func (t *tally) add(profile *v1alpha1.ClusterProfile, summary *v1alpha1.ClusterS
 	}
 }
 
-func showProfile(profile *v1alpha1.ClusterProfile, matched int, summaries []v1alpha1.ClusterSummary) {
+func showProfile(profile *v1alpha1.ClusterProfile, matched int, summaries []v1alpha1.ClusterSummary, refusal error) {
 	t := tally{counts: v1alpha1.ClusterCounts{Matched: int32(matched)}} //nolint:gosec // No fleet has two billion clusters.
 	for i := range summaries {
 		t.add(profile, &summaries[i])
@@ -80,6 +80,8 @@ func showProfile(profile *v1alpha1.ClusterProfile, matched int, summaries []v1al
 	c := conditions{&status.Conditions, profile.Generation}
 	progress := fmt.Sprintf("%d of %d clusters ready", t.counts.Ready, matched)
 	switch {
+	case refusal != nil:
+		c.notReady(problem.Again(v1alpha1.ReasonApplyFailed, "%s; %v", progress, refusal))
 	case len(t.laggards) > 0:
 		worst := t.laggards[0]
 		worst.Message = fmt.Sprintf("%s; %s: %s", progress, worst.cluster, worst.Message)

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,6 +65,7 @@ func Setup(ctx context.Context, mgr manager.Manager, config fleet.Config) error 
 	clusters.records.client, profiles.records.client, summaries.records.client = c, c, c
 
 	config.ClusterChanged = clusters.waker.wake
+	config.Occupants = func(id types.UID, namespace string) []fleet.Key { return clusters.occupants(ctx, id, namespace) }
 	config.Wake = func(cluster fleet.Key, profile string) { summaries.waker.wake(summaryKey(cluster, profile)) }
 	config.WakeAll = func(cluster fleet.Key) {
 		for _, request := range summariesOf(ctx, c, byCluster, cluster.String()) {
@@ -78,10 +80,19 @@ func Setup(ctx context.Context, mgr manager.Manager, config fleet.Config) error 
 		indexSummaries(ctx, mgr),
 		watchSources(ctx, mgr, sources, map[string]*waker{kindCluster: &clusters.waker, kindSummary: &summaries.waker}),
 		builder.ControllerManagedBy(mgr).For(&v1alpha1.WorkloadCluster{}).WatchesRawSource(&clusters.waker).
-			WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(clusters),
+			WithOptions(workers(8)).Complete(clusters),
 		setupProfiles(mgr, profiles),
 		setupSummaries(mgr, summaries),
 	)
+}
+
+// workers caps the back-off after errors, which by default grows to a quarter
+// of an hour: a pass that fails also loses the timer that it would have set.
+func workers(count int) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: count,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, 15*time.Second),
+	}
 }
 
 func summaryKey(cluster fleet.Key, profile string) client.ObjectKey {
@@ -135,7 +146,7 @@ func setupProfiles(mgr manager.Manager, r *profileReconciler) error {
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { tally(e.ObjectNew, q) },
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { tally(e.Object, q) },
 		}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(r)
+		WithOptions(workers(8)).Complete(r)
 }
 
 func setupSummaries(mgr manager.Manager, r *summaryReconciler) error {
@@ -149,7 +160,7 @@ func setupSummaries(mgr manager.Manager, r *summaryReconciler) error {
 		Watches(&v1alpha1.WorkloadCluster{}, related(byCluster, func(cluster client.Object) string {
 			return client.ObjectKeyFromObject(cluster).String()
 		}), steered()).
-		WithOptions(controller.Options{MaxConcurrentReconciles: summaryWorkers}).Complete(r)
+		WithOptions(workers(summaryWorkers)).Complete(r)
 }
 
 // watchSources tells the users of a ConfigMap or Secret that it has changed.

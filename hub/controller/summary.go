@@ -65,6 +65,9 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	}
 	leaving := p.goal == delivery.Withdraw || p.goal == delivery.Leave
 	site, disconnected := r.fleet.Site(clusterKey(p.summary))
+	if p.cluster.Spec.Paused {
+		site, disconnected = nil, paused() // The fleet may not have heard yet.
+	}
 	switch {
 	case leaving && match.Abandoned(p.profile, p.summary) && (site != nil || disconnected != nil):
 		return resultOf(time.Time{}, r.abandon(ctx, p, site))

@@ -6,6 +6,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,6 +36,8 @@ type Config struct {
 
 	// ClusterChanged hears that a cluster's Status may differ.
 	ClusterChanged func(Key)
+	// Occupants lists the registrations whose status says that they were last connected to that cluster and agent namespace.
+	Occupants func(cluster types.UID, namespace string) []Key
 	// Wake asks for a pass of one profile on a cluster, and WakeAll of every one.
 	Wake    func(cluster Key, profile string)
 	WakeAll func(Key)
@@ -180,6 +183,7 @@ func (f *Fleet) Status(key Key) Status {
 
 // takeSeat holds a cluster's agent namespace for one registration, for as long as it is registered and wants it.
 func (f *Fleet) takeSeat(key Key, wanted seat) error {
+	occupants := f.config.Occupants(wanted.cluster, wanted.namespace)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for held, holder := range f.seats {
@@ -187,7 +191,12 @@ func (f *Fleet) takeSeat(key Key, wanted seat) error {
 			delete(f.seats, held)
 		}
 	}
-	if holder, taken := f.seats[wanted]; taken {
+	holder, taken := f.seats[wanted]
+	// After a restart of the hub, the seat does not go to whichever connects first.
+	if !taken && len(occupants) > 0 && !slices.Contains(occupants, key) {
+		holder, taken = occupants[0], true
+	}
+	if taken {
 		return fmt.Errorf("%w as %s, with the same agent namespace; deregister one of the two", errDuplicate, holder)
 	}
 	f.seats[wanted] = key
