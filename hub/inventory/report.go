@@ -22,7 +22,8 @@ type Attendance struct {
 }
 
 func (a *Attendance) add(other Attendance) {
-	if a.Silence == "" {
+	// The choice must not depend on order: a status that changes at each look is written for ever.
+	if a.Silence == "" || other.Silence != "" && other.Silence < a.Silence {
 		a.Silence = other.Silence
 	}
 	if a.Deadline.IsZero() || !other.Deadline.IsZero() && other.Deadline.Before(a.Deadline) {

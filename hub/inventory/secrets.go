@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
@@ -177,7 +178,14 @@ func (inv *Inventory) writeSecret(ctx context.Context, name string, data map[str
 	if err != nil {
 		return err
 	}
-	written, err := inv.book.secretClient().Patch(ctx, name, types.ApplyPatchType, body, forcedApply())
+	secrets := inv.book.secretClient()
+	written, err := secrets.Patch(ctx, name, types.ApplyPatchType, body, forcedApply())
+	if apierrors.IsInvalid(err) && apierrors.HasStatusCause(err, metav1.CauseTypeForbidden) {
+		// Someone has made it immutable, which only a new Secret undoes.
+		if err = client.IgnoreNotFound(secrets.Delete(ctx, name, metav1.DeleteOptions{})); err == nil {
+			written, err = secrets.Patch(ctx, name, types.ApplyPatchType, body, forcedApply())
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/hub/render"
 )
 
@@ -70,12 +71,22 @@ func (s *Stored) encode() ([]byte, error) {
 	for _, key := range slices.SortedFunc(maps.Keys(s.Retained), v1alpha1.ObjectKey.Compare) {
 		document.Retained = append(document.Retained, retainedObject{key, s.Retained[key]})
 	}
+	plain, err := json.Marshal(document)
+	if err != nil {
+		return nil, err
+	}
+	if len(plain) > maxStoredBytes {
+		// It could be written, but no hub would read it back.
+		return nil, problem.Stall(v1alpha1.ReasonInvalidSource,
+			"with the objects that it replaces, the render is over the %d MiB that can be stored; split the profile", maxStoredBytes>>20)
+	}
 	var packed bytes.Buffer
 	compressor, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(json.NewEncoder(compressor).Encode(document), compressor.Close()); err != nil {
+	_, err = compressor.Write(plain)
+	if err := errors.Join(err, compressor.Close()); err != nil {
 		return nil, err
 	}
 	return packed.Bytes(), nil

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"mooring.dev/mooring/agent/health"
 	"mooring.dev/mooring/api/v1alpha1"
@@ -18,12 +19,16 @@ import (
 	"mooring.dev/mooring/hub/problem"
 )
 
+// These bound a fight with a controller that keeps changing what was pushed.
+const checksPerSecond, checkBurst = 2, 50
+
 // Provisioner keeps one cluster's agent in place.
 type Provisioner struct {
 	cluster     *connect.Connection
 	agent       Agent
 	definitions Definitions
 	kick        chan struct{}
+	pace        flowcontrol.RateLimiter
 
 	mu       sync.Mutex
 	verified map[address]verification
@@ -50,6 +55,7 @@ func New(cluster *connect.Connection, agent Agent, definitions Definitions) *Pro
 	return &Provisioner{
 		cluster: cluster, agent: agent, definitions: definitions,
 		kick: make(chan struct{}, 1), verified: map[address]verification{},
+		pace: flowcontrol.NewTokenBucketRateLimiter(checksPerSecond, checkBurst),
 	}
 }
 
@@ -147,6 +153,9 @@ func (p *Provisioner) pushOne(ctx context.Context, piece piece) error {
 	p.mu.Unlock()
 	if state.content == piece.content && !follow.Newer(state.latest, state.resourceVersion) {
 		return nil
+	}
+	if err := p.pace.Wait(ctx); err != nil {
+		return err
 	}
 	live, err := piece.ensure(ctx, p.cluster, state.content == "" || state.content == piece.content)
 	if err != nil {
