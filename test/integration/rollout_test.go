@@ -109,7 +109,10 @@ var _ = Describe("A rollout", func() {
 		}
 		p := w.deliver(ctx, "app", revision(0))
 		p.awaitWatched(ctx)
-		reports, err := w.cluster.Client.Watch(ctx, &v1alpha1.ResourceSummaryList{}, client.InNamespace(w.agentNamespace("one")))
+		inventories, err := w.listInventories(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		reports, err := w.cluster.Client.Watch(ctx, &v1alpha1.ResourceSummaryList{},
+			&client.ListOptions{Namespace: w.agentNamespace("one"), Raw: &metav1.ListOptions{ResourceVersion: inventories[0].ResourceVersion}})
 		Expect(err).NotTo(HaveOccurred())
 		defer reports.Stop()
 
