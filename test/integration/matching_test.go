@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,9 +17,7 @@ var _ = Describe("Matching", func() {
 	var w *world
 	settings := configMap("settings", "declared")
 	noSelector := func(spec *v1alpha1.ProfileSpec) { spec.ClusterSelector = metav1.LabelSelector{} }
-	delay := func(d time.Duration) specEdit {
-		return func(spec *v1alpha1.ProfileSpec) { spec.WithdrawalDelay = &metav1.Duration{Duration: d} }
-	}
+	noDelay := func(spec *v1alpha1.ProfileSpec) { spec.WithdrawalDelay = &metav1.Duration{} }
 	const unselect, reselect = `{metadata: {labels: {world: null}}}`, `{metadata: {labels: {world: $NS}}}`
 
 	BeforeEach(func(ctx context.Context) { w = oneCluster(ctx) })
@@ -42,7 +39,7 @@ var _ = Describe("Matching", func() {
 	})
 
 	It("follows a cluster's labels out and in again", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", []string{settings}, delay(0))
+		p := w.deliver(ctx, "app", []string{settings}, noDelay)
 		p.awaitReady(ctx)
 
 		w.registered("one").patch(ctx, unselect)
@@ -71,7 +68,7 @@ var _ = Describe("Matching", func() {
 	})
 
 	It("withdraws nothing for a selector that does not compile", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", []string{settings}, delay(0))
+		p := w.deliver(ctx, "app", []string{settings}, noDelay)
 		p.awaitWatched(ctx)
 
 		p.edit(ctx, func(spec *v1alpha1.ProfileSpec) {
@@ -83,7 +80,7 @@ var _ = Describe("Matching", func() {
 	})
 
 	DescribeTable("leaves the add-ons, and only them, under LeavePolicies", func(ctx context.Context, leave func(context.Context, *profile)) {
-		p := w.deliver(ctx, "app", []string{settings}, delay(0), func(spec *v1alpha1.ProfileSpec) { spec.StopMatchingBehavior = v1alpha1.LeavePolicies })
+		p := w.deliver(ctx, "app", []string{settings}, noDelay, func(spec *v1alpha1.ProfileSpec) { spec.StopMatchingBehavior = v1alpha1.LeavePolicies })
 		p.awaitReady(ctx)
 
 		leave(ctx, p)
@@ -98,7 +95,7 @@ var _ = Describe("Matching", func() {
 	)
 
 	It("says when a namespace on the hub refuses a ClusterSummary, and holds up no other cluster for it", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", []string{settings}, delay(0))
+		p := w.deliver(ctx, "app", []string{settings}, noDelay)
 		p.awaitReady(ctx)
 		full := newWorld(ctx)
 		none := corev1.ResourceList{"count/clustersummaries.mooring.dev": resource.MustParse("0")}
