@@ -7,6 +7,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,6 +36,8 @@ const (
 	patience = 3 * time.Second
 	// intentDelay holds back news of health during a rollout, which soon ends in a new generation anyway.
 	intentDelay = 500 * time.Millisecond
+	// repairDelay does the same after a notice.
+	repairDelay = 100 * time.Millisecond
 )
 
 // Config says which cluster and which inventories an agent looks after.
@@ -127,8 +130,15 @@ func (a *Agent) report(ctx context.Context, name string) error {
 	case s.hasIntent && !urgent && age < intentDelay:
 		a.queue.AddAfter(name, intentDelay-age)
 		return nil
+	case !urgent && status.ObservedGeneration == s.status.ObservedGeneration && beingRepaired(status.Drifted):
+		a.queue.AddAfter(name, repairDelay)
+		return nil
 	}
 	return a.write(ctx, &s, status)
+}
+
+func beingRepaired(notices []v1alpha1.DriftNotice) bool {
+	return slices.ContainsFunc(notices, func(notice v1alpha1.DriftNotice) bool { return time.Since(notice.DetectedAt.Time).Abs() < repairDelay })
 }
 
 func hasNews(notices, previous []v1alpha1.DriftNotice) bool {

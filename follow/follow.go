@@ -50,21 +50,19 @@ func Run[List, Object runtime.Object, Item any](ctx context.Context, client Clie
 		}
 		return options
 	}
+	receiver := &store[Object, Item]{stream: stream}
 	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			// A cache's arbitrary past could show an object as missing.
-			options.ResourceVersion = ""
-			return client.List(ctx, narrow(options))
+		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
+			return receiver.list(func(options metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, narrow(options)) })
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return client.Watch(ctx, narrow(options))
 		},
 	}
 	log := logr.FromContextOrDiscard(ctx)
-	receiver := &store[Object, Item]{stream: stream}
 	backoff := newBackoff()
 	for ctx.Err() == nil {
-		reflector := cache.NewReflectorWithOptions(source, nil, receiver, cache.ReflectorOptions{
+		reflector := cache.NewReflectorWithOptions(plainLists{source}, nil, receiver, cache.ReflectorOptions{
 			Name: "follow", MinWatchTimeout: minWatchDuration, Backoff: newBackoff(),
 		})
 		started := time.Now()
@@ -97,3 +95,9 @@ func Newer(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return err == nil && order > 0
 }
+
+// plainLists keeps the reflector from asking for a streamed list. Where etcd
+// is too old for those, that would be a third, failed request for every watch.
+type plainLists struct{ *cache.ListWatch }
+
+func (plainLists) IsWatchListSemanticsUnSupported() bool { return true }

@@ -3,45 +3,55 @@ package follow
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/cache"
 )
+
+// pageSize bounds how many whole objects are in memory at once.
+const pageSize = 100
 
 // store passes a reflector's calls on to a stream.
 type store[Object runtime.Object, Item any] struct {
 	stream Stream[Object, Item]
+	// listed holds the reduced items from the last list until the reflector calls Replace.
+	listed []Item
 }
 
-// reduced marks an item that has been through Reduce. A streamed list is
-// reduced while it arrives, a plain one afterwards.
-type reduced[Item any] struct{ item Item }
-
-func (s *store[Object, Item]) reduce(received any) (Item, error) {
-	switch value := received.(type) {
-	case reduced[Item]:
-		return value.item, nil
-	case Object:
-		return s.stream.Reduce(value), nil
-	default:
-		var none Item
-		return none, fmt.Errorf("unexpected %T in a watch", received)
+// list reduces each page as it arrives, and gives the reflector an empty list
+// with the right resourceVersion. It asks for the present state, since a
+// cache's arbitrary past could show an object as missing.
+func (s *store[Object, Item]) list(page func(metav1.ListOptions) (runtime.Object, error)) (runtime.Object, error) {
+	var items []Item
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		list, err := page(options)
+		if err == nil {
+			err = meta.EachListItem(list, func(object runtime.Object) error {
+				return s.pass(object, func(item Item) { items = append(items, item) })
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+		position, err := meta.ListAccessor(list)
+		if err != nil {
+			return nil, err
+		}
+		if options.Continue = position.GetContinue(); options.Continue == "" {
+			s.listed = items
+			return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion()}}, nil
+		}
 	}
 }
 
 func (s *store[Object, Item]) pass(received any, to func(Item)) error {
-	item, err := s.reduce(received)
-	if err == nil {
-		to(item)
+	object, ok := received.(Object)
+	if !ok {
+		return fmt.Errorf("unexpected %T in a watch", received)
 	}
-	return err
-}
-
-func (s *store[Object, Item]) Transformer() cache.TransformFunc {
-	return func(received any) (any, error) {
-		item, err := s.reduce(received)
-		return reduced[Item]{item}, err
-	}
+	to(s.stream.Reduce(object))
+	return nil
 }
 
 func (s *store[Object, Item]) Add(received any) error    { return s.pass(received, s.stream.Changed) }
@@ -49,13 +59,9 @@ func (s *store[Object, Item]) Update(received any) error { return s.pass(receive
 func (s *store[Object, Item]) Delete(received any) error { return s.pass(received, s.stream.Deleted) }
 func (s *store[Object, Item]) Resync() error             { return nil }
 
-func (s *store[Object, Item]) Replace(received []any, resourceVersion string) error {
-	items := make([]Item, 0, len(received))
-	for _, one := range received {
-		if err := s.pass(one, func(item Item) { items = append(items, item) }); err != nil {
-			return err
-		}
-	}
+func (s *store[Object, Item]) Replace(_ []any, resourceVersion string) error {
+	items := s.listed
+	s.listed = nil
 	s.stream.Listed(items, resourceVersion)
 	return nil
 }

@@ -87,8 +87,8 @@ func Run(ctx context.Context, config *rest.Config, options Options, dial *verbos
 	err = errors.Join(
 		mgr.AddHealthzCheck("running", healthz.Ping),
 		mgr.AddReadyzCheck("running", healthz.Ping),
-		controller.Setup(ctx, mgr, fleet.Config{
-			AgentImage: options.AgentImage, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
+		controller.Setup(ctx, mgr, live, fleet.Config{
+			Management: config, AgentImage: options.AgentImage, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
 			AllowedCommands: strings.FieldsFunc(options.AllowedCommands, func(r rune) bool { return r == ',' }),
 			Definitions:     definitions,
 		}),

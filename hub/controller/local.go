@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/delivery"
@@ -84,6 +86,7 @@ func onHub(failure *problem.Problem) *problem.Problem {
 func merge(local, remote delivery.Outcome) delivery.Outcome {
 	all := remote
 	all.Problem = problem.Worst(local.Problem, remote.Problem)
+	all.InputBroken = local.InputBroken || remote.InputBroken
 	all.Counts.Desired += local.Counts.Desired
 	all.Counts.Applied += local.Counts.Applied
 	all.Counts.Healthy += local.Counts.Healthy
@@ -107,4 +110,26 @@ func merge(local, remote delivery.Outcome) delivery.Outcome {
 		}
 	}
 	return all
+}
+
+// rankLocal is rank for the management cluster, where a profile goes by its local ID.
+func (r *summaryReconciler) rankLocal(ctx context.Context, id string) (tier int32, active bool) {
+	var summaries v1alpha1.ClusterSummaryList
+	if r.client.List(ctx, &summaries, client.MatchingFields{byLocalID: id}, client.UnsafeDisableDeepCopy) != nil || len(summaries.Items) == 0 {
+		return defaultTier, false
+	}
+	return r.rank(ctx, clusterKey(&summaries.Items[0]), summaries.Items[0].Spec.Profile)
+}
+
+// wakeLocal wakes the summary with that local ID or, without one, all summaries.
+func (r *summaryReconciler) wakeLocal(ctx context.Context, id string) {
+	options := []client.ListOption{client.UnsafeDisableDeepCopy}
+	if id != "" {
+		options = append(options, client.MatchingFields{byLocalID: id})
+	}
+	var summaries v1alpha1.ClusterSummaryList
+	_ = r.client.List(ctx, &summaries, options...) // A list from the cache fails only at shutdown.
+	for i := range summaries.Items {
+		r.waker.wake(client.ObjectKeyFromObject(&summaries.Items[i]))
+	}
 }

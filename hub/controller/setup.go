@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,6 +29,7 @@ import (
 const (
 	byProfile = "spec.profile"
 	byCluster = "spec.cluster"
+	byLocalID = "localID"
 
 	kindCluster = "WorkloadCluster"
 	kindProfile = "ClusterProfile"
@@ -57,28 +59,28 @@ func (w *waker) wake(key client.ObjectKey) {
 }
 
 // Setup adds the hub's controllers to a manager. Their connections end with ctx.
-func Setup(ctx context.Context, mgr manager.Manager, config fleet.Config) error {
-	c, sources := mgr.GetClient(), source.NewStore(ctx, source.Config{Live: mgr.GetAPIReader()})
-	clusters := &clusterReconciler{client: c, sources: sources}
+func Setup(ctx context.Context, mgr manager.Manager, live dynamic.Interface, config fleet.Config) error {
+	c := mgr.GetClient()
+	clusters := &clusterReconciler{client: c}
 	profiles := &profileReconciler{client: c, live: mgr.GetAPIReader()}
-	summaries := &summaryReconciler{client: c, sources: sources}
+	summaries := &summaryReconciler{client: c}
+	wakers := map[string]*waker{kindCluster: &clusters.waker, kindSummary: &summaries.waker}
+	wakeUser := func(user source.User) { wakers[user.Kind].wake(user.ObjectKey) }
+	sources := source.NewStore(ctx, source.Config{Live: mgr.GetAPIReader(), Dynamic: live, Mapper: mgr.GetRESTMapper(), Wake: wakeUser})
+	clusters.sources, summaries.sources = sources, sources
 	clusters.records.client, profiles.records.client, summaries.records.client = c, c, c
 
 	config.ClusterChanged = clusters.waker.wake
 	config.Occupants = func(id types.UID, namespace string) []fleet.Key { return clusters.occupants(ctx, id, namespace) }
-	config.Wake = func(cluster fleet.Key, profile string) { summaries.waker.wake(summaryKey(cluster, profile)) }
-	config.WakeAll = func(cluster fleet.Key) {
-		for _, request := range summariesOf(ctx, c, byCluster, cluster.String()) {
-			summaries.waker.wake(request.NamespacedName)
-		}
-	}
+	config.Wake = func(cluster fleet.Key, profile string) { summaries.wake(ctx, cluster, profile) }
+	config.WakeAll = func(cluster fleet.Key) { summaries.wake(ctx, cluster, "") }
 	config.Rank = func(cluster fleet.Key, profile string) (int32, bool) { return summaries.rank(ctx, cluster, profile) }
 	clusters.fleet = fleet.New(ctx, config)
 	summaries.fleet = clusters.fleet
 
 	return errors.Join(
 		indexSummaries(ctx, mgr),
-		watchSources(ctx, mgr, sources, map[string]*waker{kindCluster: &clusters.waker, kindSummary: &summaries.waker}),
+		watchSources(ctx, mgr, sources, wakeUser),
 		builder.ControllerManagedBy(mgr).For(&v1alpha1.WorkloadCluster{}).WatchesRawSource(&clusters.waker).
 			WithOptions(workers(8)).Complete(clusters),
 		setupProfiles(mgr, profiles),
@@ -112,6 +114,7 @@ func indexSummaries(ctx context.Context, mgr manager.Manager) error {
 	}
 	return errors.Join(
 		index(byProfile, func(summary *v1alpha1.ClusterSummary) string { return summary.Spec.Profile }),
+		index(byLocalID, localID),
 		index(byCluster, func(summary *v1alpha1.ClusterSummary) string { return clusterKey(summary).String() }),
 	)
 }
@@ -164,7 +167,7 @@ func setupSummaries(mgr manager.Manager, r *summaryReconciler) error {
 }
 
 // watchSources tells the users of a ConfigMap or Secret that it has changed.
-func watchSources(ctx context.Context, mgr manager.Manager, sources *source.Store, wakers map[string]*waker) error {
+func watchSources(ctx context.Context, mgr manager.Manager, sources *source.Store, wake func(source.User)) error {
 	for _, kind := range []string{v1alpha1.KindConfigMap, v1alpha1.KindSecret} {
 		names := &metav1.PartialObjectMetadata{}
 		names.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind))
@@ -174,7 +177,7 @@ func watchSources(ctx context.Context, mgr manager.Manager, sources *source.Stor
 		}
 		_, err = informer.AddEventHandler(source.OnChange(func(namespace, name string) {
 			for _, user := range sources.Changed(source.Ref{Kind: kind, Namespace: namespace, Name: name}) {
-				wakers[user.Kind].wake(user.ObjectKey)
+				wake(user)
 			}
 		}))
 		if err != nil {

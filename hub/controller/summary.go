@@ -23,8 +23,8 @@ import (
 
 const (
 	defaultTier = 100
-	// announceDelay spares a status write for a rollout that is over before anyone looks.
-	announceDelay = 500 * time.Millisecond
+	// progressInterval spaces the status writes that only say how far a rollout has got.
+	progressInterval = time.Second
 )
 
 // summaryReconciler delivers one profile to one cluster.
@@ -42,7 +42,11 @@ type summaryReconciler struct {
 type memory struct {
 	cluster fleet.Key
 	profile string
-	pins    compose.Pins
+	localID string
+
+	remote, local compose.Memory
+	// quietUntil is when mere progress is worth a status write again.
+	quietUntil time.Time
 	// unshown holds drift that no status write has recorded yet.
 	unshown []v1alpha1.Drift
 	// previewStored is the hash of the preview in the ConfigMap.
@@ -56,6 +60,9 @@ type pairing struct {
 	profile *v1alpha1.ClusterProfile
 	cluster *v1alpha1.WorkloadCluster
 	goal    delivery.Goal
+	reading *source.Reading
+	// localRevision is what status is to say.
+	localRevision string
 }
 
 func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -78,12 +85,17 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	case site == nil:
 		return reconcile.Result{}, nil // The fleet wakes us with the result of its first attempt.
 	}
-	outcome, valid := r.sync(ctx, p, site)
+	p.reading = r.sources.Begin(source.User{Kind: kindSummary, ObjectKey: request.NamespacedName})
+	defer p.reading.End()
+	outcome, valid := r.syncBoth(ctx, p, site)
 	if outcome.Withdrawn {
 		return resultOf(time.Time{}, r.finish(ctx, p))
 	}
 	if p.unshown = append(p.unshown, outcome.Drift...); !valid {
 		return reconcile.Result{}, nil
+	}
+	if until, postponed := p.postpones(&outcome); postponed {
+		return resultOf(until, nil)
 	}
 	return resultOf(outcome.Again, r.report(ctx, p, &outcome))
 }
@@ -104,8 +116,9 @@ func (r *summaryReconciler) load(ctx context.Context, key client.ObjectKey) (*pa
 	if err := r.client.Get(ctx, clusterKey(summary), p.cluster, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	remembered, _ := r.memories.LoadOrStore(key, &memory{cluster: clusterKey(summary), profile: summary.Spec.Profile})
+	remembered, _ := r.memories.LoadOrStore(key, &memory{cluster: clusterKey(summary), profile: summary.Spec.Profile, localID: localID(summary)})
 	p.memory, _ = remembered.(*memory)
+	p.localRevision = summary.Status.LocalRevision
 	p.goal = goalOf(p.profile, p.cluster, summary.Spec.Withdrawal)
 	return p, nil
 }
@@ -132,22 +145,37 @@ func (p *pairing) leavesNothingToDelete() bool {
 		p.cluster.Status.ClusterID == "" && p.summary.Status.Revision == ""
 }
 
-func (r *summaryReconciler) sync(ctx context.Context, p *pairing, site *delivery.Site) (delivery.Outcome, bool) {
+// order returns the input of a pass that delivers one destination's content on behalf of the site's cluster.
+func (r *summaryReconciler) order(p *pairing, site *delivery.Site, goal delivery.Goal, destination v1alpha1.DeploymentType) delivery.Order {
+	memory := &p.remote
+	if destination == v1alpha1.DeployLocal {
+		memory = &p.local
+	}
+	return delivery.Order{
+		Profile: p.profile.Name, ID: p.profile.Name, Generation: p.profile.Generation, Spec: &p.profile.Spec, Goal: goal,
+		Validated: p.summary.Status.Validated,
+		Approved:  func(revision string) bool { return match.Approved(p.profile, revision) },
+		Render: func(ctx context.Context, stored *render.Render) (*render.Render, error) {
+			return r.composer.Compose(ctx, &compose.Request{
+				Spec: &p.profile.Spec, Destination: destination, Cluster: p.cluster,
+				Connection: site.Cluster, Capabilities: site.Capabilities, Sources: p.reading, Stored: stored, Memory: memory,
+			})
+		},
+	}
+}
+
+func (r *summaryReconciler) sync(ctx context.Context, p *pairing, site *delivery.Site, goal delivery.Goal) (delivery.Outcome, bool) {
 	var announcing sync.WaitGroup
 	over := make(chan struct{})
 	defer announcing.Wait()
 	defer close(over)
-	return site.Sync(ctx, delivery.Order{
-		Profile: p.profile.Name, Generation: p.profile.Generation, Spec: &p.profile.Spec, Goal: p.goal,
-		Validated: p.summary.Status.Validated,
-		Approved:  func(revision string) bool { return match.Approved(p.profile, revision) },
-		Render: func(ctx context.Context, stored *render.Render) (*render.Render, error) {
-			reading := r.sources.Begin(source.User{Kind: kindSummary, ObjectKey: client.ObjectKeyFromObject(p.summary)})
-			defer reading.End()
-			return r.composer.Compose(ctx, compose.Request{Spec: &p.profile.Spec, Cluster: p.cluster, Sources: reading, Stored: stored, Pins: &p.pins})
-		},
-		Starting: func(revision string) { announcing.Go(func() { r.announce(ctx, p, revision, over) }) },
-	})
+	order := r.order(p, site, goal, v1alpha1.DeployRemote)
+	order.Starting = func(revision string) error {
+		p.quietUntil = time.Now().Add(progressInterval)
+		announcing.Go(func() { r.announce(ctx, p, revision, over) })
+		return nil
+	}
+	return site.Sync(ctx, order)
 }
 
 // announce shows that a rollout has begun: at once if status says Ready, and otherwise if it takes a while.
@@ -156,7 +184,7 @@ func (r *summaryReconciler) announce(ctx context.Context, p *pairing, revision s
 		select {
 		case <-over:
 			return
-		case <-time.After(announceDelay):
+		case <-time.After(progressInterval):
 		}
 	}
 	// If this write fails, the one at the end of the pass says more anyway.
@@ -180,7 +208,7 @@ func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *del
 	if err := r.records.updateStatus(ctx, p.summary, func() { p.show(outcome) }); err != nil {
 		return err
 	}
-	p.unshown = nil
+	p.unshown, p.quietUntil = nil, time.Now().Add(progressInterval)
 	return nil
 }
 
@@ -189,7 +217,7 @@ func (r *summaryReconciler) abandon(ctx context.Context, p *pairing, site *deliv
 	remains := "its add-ons, inventory and stored render"
 	if site != nil {
 		p.goal = delivery.Leave
-		if outcome, _ := r.sync(ctx, p, site); outcome.Withdrawn {
+		if outcome, _ := r.syncBoth(ctx, p, site); outcome.Withdrawn {
 			remains = "the add-ons that were not yet deleted"
 		}
 	}
@@ -216,11 +244,15 @@ func (r *summaryReconciler) forget(key client.ObjectKey) {
 		if site, _ := r.fleet.Site(m.cluster); site != nil {
 			site.Forget(m.profile)
 		}
+		r.fleet.ForgetLocal(m.localID)
 	}
 }
 
 // rank tells one profile's pass how another stands on the same cluster.
 func (r *summaryReconciler) rank(ctx context.Context, cluster fleet.Key, name string) (tier int32, active bool) {
+	if cluster == fleet.LocalKey() {
+		return r.rankLocal(ctx, name)
+	}
 	var profile v1alpha1.ClusterProfile
 	if r.client.Get(ctx, client.ObjectKey{Name: name}, &profile, client.UnsafeDisableDeepCopy) != nil {
 		return defaultTier, false
@@ -228,4 +260,18 @@ func (r *summaryReconciler) rank(ctx context.Context, cluster fleet.Key, name st
 	var workload v1alpha1.WorkloadCluster
 	matches := r.client.Get(ctx, cluster, &workload, client.UnsafeDisableDeepCopy) == nil && goalOf(&profile, &workload, nil) == delivery.Deliver
 	return profile.Spec.Tier, matches || r.client.Get(ctx, summaryKey(cluster, name), &v1alpha1.ClusterSummary{}, client.UnsafeDisableDeepCopy) == nil
+}
+
+// wake asks for a pass of one profile on a cluster or, without a name, of all of them.
+func (r *summaryReconciler) wake(ctx context.Context, cluster fleet.Key, profile string) {
+	switch {
+	case cluster == fleet.LocalKey():
+		r.wakeLocal(ctx, profile)
+	case profile != "":
+		r.waker.wake(summaryKey(cluster, profile))
+	default:
+		for _, request := range summariesOf(ctx, r.client, byCluster, cluster.String()) {
+			r.waker.wake(request.NamespacedName)
+		}
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/delivery"
 	"mooring.dev/mooring/hub/match"
@@ -23,6 +25,10 @@ func (p *pairing) show(outcome *delivery.Outcome) {
 	status.Revision, status.Validated, status.Objects = outcome.Revision, outcome.Validated, outcome.Counts
 	status.AwaitingApproval, status.Suspended = outcome.AwaitingApproval, firstExamples(outcome.Suspended)
 	status.Preview = boundedPreview(outcome.Preview, previewName(p.summary))
+	// Versions are shown for what is enforced, not for what is wanted.
+	if status.LocalRevision = p.localRevision; p.remote.Revision == outcome.Revision && !outcome.InputBroken {
+		status.Sources = firstExamples(slices.Concat(p.remote.Versions, p.local.Versions))
+	}
 	status.Pending, status.Warnings = nil, nil
 	for _, pending := range outcome.Pending {
 		pending.Message = problem.Clip(pending.Message, maxMessage)
@@ -86,4 +92,24 @@ func describeOutcome(drift v1alpha1.Drift) string {
 		return "not repaired: " + strings.ToLower(string(drift.Outcome))
 	}
 	return "repaired at " + drift.RepairedAt.UTC().Format("15:04:05.000Z")
+}
+
+// postpones reports whether an outcome is not worth a status write yet, and when to look again.
+func (p *pairing) postpones(outcome *delivery.Outcome) (again time.Time, postponed bool) {
+	status := &p.summary.Status
+	if outcome.Problem == nil || len(p.unshown) > 0 {
+		return time.Time{}, false
+	}
+	switch outcome.Problem.Reason {
+	case v1alpha1.ReasonFetching:
+		// A hub that has just started fetches everything, mostly to find it as it was.
+		return outcome.Again, status.ProfileGeneration == p.profile.Generation && status.ObservedGeneration == p.summary.Generation
+	case v1alpha1.ReasonProgressing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonWaitingForDependency:
+		if again = p.quietUntil; !outcome.Again.IsZero() && outcome.Again.Before(again) {
+			again = outcome.Again
+		}
+		ready := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ReadyCondition)
+		return again, !ready && outcome.Problem.Sort == problem.Waiting && time.Now().Before(p.quietUntil)
+	}
+	return time.Time{}, false
 }

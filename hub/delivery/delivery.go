@@ -72,8 +72,6 @@ type pass struct {
 	fired   map[apply.Awaited]bool
 
 	newRevision bool
-	// inputBroken is set when a source, or a chart, could not be rendered.
-	inputBroken bool
 	changes     []plan.Step
 	removals    []plan.Step
 	// done holds the steps that succeeded in this pass.
@@ -174,7 +172,7 @@ func (p *pass) converge(ctx context.Context) error {
 func (p *pass) conclude(ctx context.Context) error {
 	stored := *p.inventory.Stored()
 	p.restartLater()
-	p.outcome.Applied = !p.inputBroken && p.all(p.changes, plan.Applied)
+	p.outcome.Applied = !p.outcome.InputBroken && p.all(p.changes, plan.Applied)
 	complete := len(p.problems) == 0 && p.all(p.changes, plan.Applied) && p.all(p.removals, plan.Settled)
 	if p.order.Goal == Withdraw && complete && !p.awaitsHeir() && p.passes(ctx, p.checks.postDelete) {
 		return p.discard(ctx)

@@ -25,6 +25,8 @@ type Outcome struct {
 	Warnings  []string
 	// Applied is set when every object of the current input is applied, healthy or not.
 	Applied bool
+	// InputBroken is set when a source, or a chart, could not be rendered.
+	InputBroken bool
 	// Problem is what most keeps the profile from being Ready, or nil.
 	Problem *problem.Problem
 	// Pending has the problems of single objects, the worst first.

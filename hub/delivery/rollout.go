@@ -45,7 +45,7 @@ func (p *pass) rollOut(ctx context.Context, situation *plan.Situation) error {
 	p.keepBooks()
 	p.handOver(ctx)
 	p.giveWay(situation)
-	if err := p.walk(ctx, p.changes); err != nil || len(p.removals) == 0 || p.inputBroken || !p.mayPrune() {
+	if err := p.walk(ctx, p.changes); err != nil || len(p.removals) == 0 || p.outcome.InputBroken || !p.mayPrune() {
 		return err
 	}
 	if graceEnd := p.graceEnd(); p.now.Before(graceEnd) && slices.ContainsFunc(p.removals, func(s plan.Step) bool { return s.Op == plan.Delete }) {

@@ -42,7 +42,7 @@ func (p *pass) takeUp(ctx context.Context) {
 
 func (p *pass) inputFailed(err error) {
 	failure := problem.From(err)
-	p.inputBroken = true
+	p.outcome.InputBroken = true
 	if p.problems = append(p.problems, failure); failure.Sort == problem.Retry {
 		p.fail(holdID{purpose: forInput}, failure, nil)
 	}

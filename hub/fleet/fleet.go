@@ -28,6 +28,9 @@ type Key = types.NamespacedName
 
 // Config is what all clusters share.
 type Config struct {
+	// Management reaches the hub's own cluster, for content with deploymentType Local.
+	Management *rest.Config
+
 	AgentImage      string
 	Tools           fields.Tools
 	AllowedCommands []string
@@ -52,6 +55,7 @@ type Fleet struct {
 
 	mu      sync.Mutex
 	members map[Key]*member
+	local   *member
 	// seats keeps two registrations from sharing one agent namespace in one cluster.
 	seats map[seat]Key
 }

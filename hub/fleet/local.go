@@ -32,3 +32,16 @@ func (f *Fleet) Local() (*delivery.Site, *problem.Problem) {
 	defer m.mu.Unlock()
 	return m.site, m.problem
 }
+
+// ForgetLocal drops what is remembered of one delivery to the management cluster, without connecting to it.
+func (f *Fleet) ForgetLocal(id string) {
+	f.mu.Lock()
+	connected := f.local != nil
+	f.mu.Unlock()
+	if !connected {
+		return
+	}
+	if site, _ := f.Local(); site != nil {
+		site.Forget(id)
+	}
+}

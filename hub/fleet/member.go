@@ -52,12 +52,15 @@ func (m *member) up(ctx context.Context, cluster *connect.Connection) error {
 	}
 	site := delivery.NewSite(ctx, delivery.SiteConfig{
 		Cluster: cluster, Book: book, Namespace: spec.Namespace, Tools: config.Tools, HandoverGrace: config.HandoverGrace,
+		Local:        m.key == LocalKey(),
 		Wake:         func(profile string) { config.Wake(m.key, profile) },
 		Rank:         func(profile string) (int32, bool) { return config.Rank(m.key, profile) },
 		KindsChanged: provisioner.Kick,
 		AgentDown:    func() string { return provisioner.Status().Unavailable },
 	})
-	m.running.Go(func() { provisioner.Run(ctx, book.Resources, m.announce) })
+	if !site.Local {
+		m.running.Go(func() { provisioner.Run(ctx, book.Resources, m.announce) })
+	}
 	if spec.Placement == v1alpha1.PlacementHub {
 		embedded := agent.New(agent.Config{Dynamic: cluster.Dynamic, Metadata: cluster.Metadata, Namespace: spec.Namespace, Tools: config.Tools})
 		m.running.Go(func() { embedded.Run(ctx) })
