@@ -1,6 +1,8 @@
 package apply
 
 import (
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/hub/plan"
 )
 
 const (
@@ -48,20 +51,50 @@ func (a *attempt) intrusions(after *unstructured.Unstructured, fit fitting, enfo
 		return set
 	}
 	regained := owners.Ours().Difference(fields.Parse(a.found.GetManagedFields()).Ours())
-	return set.Union(fit.additions(a.task, after).Remove).Union(fit.unexcluded(replacements(owners, regained, a.culprit(), a.earlierCulprit())))
+	culprits := []string{a.culprit(), a.earlierCulprit()}
+	if a.Op == plan.Repair && a.culprit() == "" {
+		culprits = []string{owners.LastWriter(renamed(owners, regained, a.found, after))}
+	}
+	return set.Union(fit.additions(a.task, after).Remove).Union(fit.unexcluded(replacements(owners, regained, culprits)))
 }
 
+// renamed returns the foreign list items that differ from a lost item of ours
+// in their key alone. They give away a culprit that the agent did not see.
+func renamed(owners fields.Owners, regained *fieldpath.Set, found, after *unstructured.Unstructured) *fieldpath.Set {
+	withoutKey := func(path fieldpath.Path) map[string]any {
+		item, _ := fields.Lookup(after.Object, path)
+		rest, _ := item.(map[string]any)
+		rest = maps.Clone(rest)
+		for _, key := range *path[len(path)-1].Key {
+			delete(rest, key.Name)
+		}
+		return rest
+	}
+	lost := fields.Filter(regained, func(path fieldpath.Path) bool {
+		_, existed := fields.Lookup(found.Object, path)
+		return isItem(path) && !existed
+	})
+	return fields.Filter(owners.Others(fields.Anyone).Difference(owners.Ours()), func(theirs fieldpath.Path) bool {
+		return isItem(theirs) && !fields.Filter(lost, func(ours fieldpath.Path) bool {
+			rest := withoutKey(ours)
+			return ours[:len(ours)-1].Equals(theirs[:len(theirs)-1]) && len(rest) > 0 && reflect.DeepEqual(rest, withoutKey(theirs))
+		}).Empty()
+	})
+}
+
+func isItem(path fieldpath.Path) bool { return path[len(path)-1].Key != nil }
+
 // replacements returns the list items that the culprits put in place of ours, such as a renamed container.
-func replacements(owners fields.Owners, regained *fieldpath.Set, culprits ...string) *fieldpath.Set {
+func replacements(owners fields.Owners, regained *fieldpath.Set, culprits []string) *fieldpath.Set {
 	lists := fieldpath.NewSet()
 	for path := range regained.All() {
-		if path[len(path)-1].Key != nil && !fields.Under(path, "metadata") {
+		if isItem(path) && !fields.Under(path, "metadata") {
 			lists.Insert(path[:len(path)-1].Copy())
 		}
 	}
 	theirs := owners.Exclusive(func(owner fields.Owner) bool { return slices.Contains(culprits, owner.Manager) }, fields.LeftToOthers)
 	return withDescendants(theirs, fields.Filter(theirs, func(path fieldpath.Path) bool {
-		return path[len(path)-1].Key != nil && lists.Has(path[:len(path)-1])
+		return isItem(path) && lists.Has(path[:len(path)-1])
 	}))
 }
 
@@ -112,7 +145,6 @@ func refusedAmong(set *fieldpath.Set, refusal error) *fieldpath.Set {
 // ours, and then at whatever stands beside the field.
 func suspectsOf(refused []string, undeclared *fieldpath.Set, live, body *unstructured.Unstructured) *fieldpath.Set {
 	parent, roots := refused[:len(refused)-1], outermost(undeclared, body)
-	isItem := func(path fieldpath.Path) bool { return path[len(path)-1].Key != nil }
 	for _, suspect := range []func(fieldpath.Path, []string) bool{
 		func(path fieldpath.Path, names []string) bool { return !isItem(path) && slices.Equal(names, refused) },
 		func(path fieldpath.Path, names []string) bool {
@@ -177,7 +209,7 @@ func withDescendants(set, roots *fieldpath.Set) *fieldpath.Set {
 
 // topmost drops the members that lie within a list item of the set, and the maps and lists that hold other members.
 func topmost(set *fieldpath.Set) *fieldpath.Set {
-	items := fields.Filter(set, func(path fieldpath.Path) bool { return path[len(path)-1].Key != nil })
+	items := fields.Filter(set, isItem)
 	return set.RecursiveDifference(items).Union(fields.Filter(items, func(path fieldpath.Path) bool {
 		for end := 1; end < len(path); end++ {
 			if items.Has(path[:end]) {

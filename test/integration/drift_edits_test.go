@@ -52,6 +52,18 @@ var _ = DescribeTableSubtree("An edit", func(manager string) {
 		Expect(g.summary(ctx)).To(haveNoStandingDrift())
 	})
 
+	It("that renames a container while the agent is down is undone, and a sidecar is left", func(ctx context.Context) {
+		g := guard(ctx, []string{web})
+
+		g.unseen(func() {
+			g.live(web).patch(ctx, manager, setOp(mainContainer+"/name", "other"))
+			g.live(web).patch(ctx, "injector", setOp("/spec/template/spec/containers/-", `{name: sidecar, image: proxy}`))
+		})
+
+		Eventually(ctx, g.summary).Should(haveLastDrift(v1alpha1.DriftRepaired, causedBy(manager)))
+		Expect(g.live(web).get(ctx)).To(haveAt(ConsistOf(HaveKeyWithValue("name", "main"), HaveKeyWithValue("name", "sidecar")), "spec", "template", "spec", "containers"))
+	})
+
 	It("that recreates the object is undone in place", func(ctx context.Context) {
 		g := guard(ctx, []string{web})
 		before := g.live(web).mustGet(ctx)
