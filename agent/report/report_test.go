@@ -70,7 +70,8 @@ func TestDrift(t *testing.T) {
 			g := NewWithT(t)
 			status, behind := build(c.edit)
 			g.Expect(behind).To(Equal(c.behind))
-			g.Expect(status.ObservedGeneration == 5).To(Equal(!c.behind))
+			acknowledged := status.ObservedGeneration == 5
+			g.Expect(acknowledged).To(Equal(!c.behind))
 			if c.want == "" {
 				g.Expect(status.Drifted).To(BeEmpty())
 			} else {

@@ -125,10 +125,11 @@ func (t *task) patchMetadata(ctx context.Context, patch metadataPatch) (*unstruc
 }
 
 // setOwners rewrites managedFields, provided that the object is still as it was read.
-func (t *task) setOwners(ctx context.Context, live *unstructured.Unstructured, owners fields.Owners) (*unstructured.Unstructured, error) {
+func (t *task) setOwners(ctx context.Context, live *unstructured.Unstructured, owners fields.Owners) error {
 	entries, err := owners.Entries()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return t.patchMetadata(ctx, metadataPatch{ResourceVersion: live.GetResourceVersion(), ManagedFields: entries})
+	_, err = t.patchMetadata(ctx, metadataPatch{ResourceVersion: live.GetResourceVersion(), ManagedFields: entries})
+	return err
 }

@@ -55,7 +55,7 @@ func (a *attempt) write(ctx context.Context, live *unstructured.Unstructured, en
 func (a *attempt) applyFitted(ctx context.Context, live *unstructured.Unstructured, fit fitting) (*unstructured.Unstructured, error) {
 	owners := fields.Parse(live.GetManagedFields())
 	if !fit.giveUp.Empty() {
-		if _, err := a.setOwners(ctx, live, owners.Disown(fit.giveUp)); err != nil {
+		if err := a.setOwners(ctx, live, owners.Disown(fit.giveUp)); err != nil {
 			return nil, err
 		}
 		return nil, errLookAgain
@@ -67,7 +67,7 @@ func (a *attempt) applyFitted(ctx context.Context, live *unstructured.Unstructur
 		}
 		// The earlier tool set something that cannot be unset, so its fields keep their values.
 		if live, err = a.get(ctx); err == nil && live != nil {
-			_, err = a.setOwners(ctx, live, fields.Parse(live.GetManagedFields()).Disown(inherited))
+			err = a.setOwners(ctx, live, fields.Parse(live.GetManagedFields()).Disown(inherited))
 		}
 		return nil, errors.Join(errLookAgain, err)
 	}
@@ -99,7 +99,7 @@ func (a *attempt) applyFitted(ctx context.Context, live *unstructured.Unstructur
 // reclaim removes fields that are not ours, by moving them into our entry and applying without them.
 func (a *attempt) reclaim(ctx context.Context, live *unstructured.Unstructured, fit fitting, paths *fieldpath.Set) (*unstructured.Unstructured, error) {
 	claimed := fields.Parse(live.GetManagedFields()).Claim(paths, fit.body.GetAPIVersion())
-	if _, err := a.setOwners(ctx, live, claimed); err != nil {
+	if err := a.setOwners(ctx, live, claimed); err != nil {
 		return nil, err
 	}
 	after, err := a.applyOver(ctx, fit.body, live.GetUID(), "", false)
@@ -122,7 +122,7 @@ func (a *attempt) migrateOwners(ctx context.Context, live *unstructured.Unstruct
 	if !stale {
 		return refusal
 	}
-	if _, err := a.setOwners(ctx, live, owners); err != nil {
+	if err := a.setOwners(ctx, live, owners); err != nil {
 		return err
 	}
 	return errLookAgain

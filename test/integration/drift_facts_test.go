@@ -65,7 +65,8 @@ var _ = Describe("The API server", func() {
 
 		after := w.live(document).mustGet(ctx)
 		Expect(after.GetResourceVersion()).NotTo(Equal(before.GetResourceVersion()))
-		Expect(printOf(after) != printOf(before)).To(Equal(changes))
+		changed := printOf(after) != printOf(before)
+		Expect(changed).To(Equal(changes))
 	},
 		Entry("on a value edit", settings, true, patching(`{data: {key: edited}}`)),
 		Entry("on a removal", settings, true, patching(`{data: {key: null}}`)),
