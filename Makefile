@@ -7,9 +7,9 @@ TEST_FLAGS ?=
 # For example: make bench BENCH_FLAGS='-clusters 3 -objects 500'
 BENCH_FLAGS ?=
 
-# Tells test/sandbox where the control plane and our own binaries are.
-SANDBOX = assets=$$(hack/tool control-plane) && \
-	export KUBEBUILDER_ASSETS="$$assets" MOORING_BIN_DIR="$(CURDIR)/bin" &&
+# Tells test/sandbox where the control plane, the Helm CLI and our own binaries are.
+SANDBOX = assets=$$(hack/tool control-plane) && helm=$$(hack/tool helm) && \
+	export KUBEBUILDER_ASSETS="$$assets" MOORING_HELM="$$helm" MOORING_BIN_DIR="$(CURDIR)/bin" &&
 
 .PHONY: build generate check-generated lint test demo bench clean
 
