@@ -98,6 +98,7 @@ var _ = Describe("An object that two profiles declare", func() {
 	})
 
 	It("is not taken back by a profile that has dropped it and cannot prune yet", func(ctx context.Context) {
+		restartHub("--handover-grace=0s") // Within the grace, nothing that is dropped is repaired.
 		first.edit(ctx, atTier(1))
 		first.revise(ctx, anchorA, broken)
 		mark := w.cluster.Audit.Mark()
