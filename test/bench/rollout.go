@@ -114,7 +114,7 @@ func (f *fleet) prepareProfile(ctx context.Context, name string) (profile *v1alp
 		if err := f.box.Management.Client.Create(ctx, source); err != nil {
 			return nil, err
 		}
-		profile.Spec.PolicyRefs = append(profile.Spec.PolicyRefs, v1alpha1.PolicyRef{Kind: "ConfigMap", Namespace: source.Namespace, Name: source.Name})
+		profile.Spec.PolicyRefs = append(profile.Spec.PolicyRefs, v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: "ConfigMap", Namespace: source.Namespace, Name: source.Name}})
 	}
 	return profile, nil
 }

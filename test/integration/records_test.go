@@ -120,7 +120,7 @@ var _ = Describe("The records in a cluster", func() {
 		w.setSource(ctx, "a", bulky("a"))
 		w.setSource(ctx, "b", bulky("b"))
 		p := w.deliver(ctx, "app", []string{stays}, func(spec *v1alpha1.ProfileSpec) {
-			spec.PolicyRefs = append(spec.PolicyRefs, v1alpha1.PolicyRef{Kind: v1alpha1.KindConfigMap, Name: "a"}, v1alpha1.PolicyRef{Kind: v1alpha1.KindConfigMap, Name: "b"})
+			spec.PolicyRefs = append(spec.PolicyRefs, v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: "a"}}, v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: "b"}})
 		})
 		p.awaitWatched(ctx)
 		Expect(countSecrets()).To(Equal(2))

@@ -25,7 +25,7 @@ var _ = Describe("Sources", func() {
 	secretSource := func(document string) *corev1.Secret {
 		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "hidden"}, StringData: map[string]string{"a.yaml": w.expand(document)}}
 	}
-	hidden := refs(v1alpha1.PolicyRef{Kind: v1alpha1.KindSecret, Name: "hidden"})
+	hidden := refs(v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindSecret, Name: "hidden"}})
 
 	BeforeEach(func(ctx context.Context) { w = oneCluster(ctx) })
 
@@ -44,14 +44,14 @@ var _ = Describe("Sources", func() {
 		library.setSource(ctx, "unused", second)
 		library.setSource(ctx, "shared", w.expand(first))
 
-		w.createProfile(ctx, "app", refs(v1alpha1.PolicyRef{Kind: v1alpha1.KindConfigMap, Namespace: library.name, Name: "shared"})).awaitReady(ctx)
+		w.createProfile(ctx, "app", refs(v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Namespace: library.name, Name: "shared"}})).awaitReady(ctx)
 
 		Expect(w.live(first).lookUp(ctx)).To(Succeed())
 		Expect(requests().Where(func(r audit.Request) bool { return r.Namespace == library.name })).To(HaveEach(HaveField("Name", "shared")))
 	})
 
 	It("applies nothing while a source is missing, unless it is optional", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", []string{first}, refs(v1alpha1.PolicyRef{Kind: v1alpha1.KindConfigMap, Name: "late"}))
+		p := w.deliver(ctx, "app", []string{first}, refs(v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: "late"}}))
 		Eventually(ctx, p.get).Should(beStalled(v1alpha1.ReasonSourceMissing, "ConfigMap "+w.name+"/late"))
 		Expect(w.live(first).lookUp(ctx)).To(beNotFound())
 

@@ -148,7 +148,7 @@ var _ = Describe("A steady fleet", func() {
 		restartHub()
 
 		w.createProfile(ctx, "app", func(spec *v1alpha1.ProfileSpec) {
-			spec.PolicyRefs = []v1alpha1.PolicyRef{{Kind: v1alpha1.KindConfigMap, Name: "app"}}
+			spec.PolicyRefs = []v1alpha1.PolicyRef{{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: "app"}}}
 		}).awaitReady(ctx)
 		Expect(requests().Writes().Where(func(r audit.Request) bool {
 			return !slices.Contains([]string{"clusterprofiles", "clustersummaries"}, r.Resource)

@@ -147,7 +147,7 @@ func alsoSelecting(key, value string) specEdit {
 
 func alsoFrom(source string, options v1alpha1.RefOptions) specEdit {
 	return func(spec *v1alpha1.ProfileSpec) {
-		spec.PolicyRefs = append(spec.PolicyRefs, v1alpha1.PolicyRef{Kind: v1alpha1.KindConfigMap, Name: source, RefOptions: options})
+		spec.PolicyRefs = append(spec.PolicyRefs, v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: source}, RefOptions: options})
 	}
 }
 

@@ -89,7 +89,7 @@ func (w *world) deliver(ctx context.Context, name string, documents []string, ed
 	GinkgoHelper()
 	w.setSource(ctx, name, documents...)
 	return w.createProfile(ctx, name, append([]specEdit{func(spec *v1alpha1.ProfileSpec) {
-		spec.PolicyRefs = []v1alpha1.PolicyRef{{Kind: v1alpha1.KindConfigMap, Name: name}}
+		spec.PolicyRefs = []v1alpha1.PolicyRef{{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: name}}}
 	}}, edits...)...)
 }
 

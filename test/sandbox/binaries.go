@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,3 +98,8 @@ func (s *Sandbox) Kubectl() string { return s.binaries.asset("kubectl") }
 
 // Root returns the top folder of Mooring's checkout.
 func (s *Sandbox) Root() string { return s.binaries.root }
+
+// Helm returns the path of the Helm CLI, which `hack/tool helm` installs.
+func (s *Sandbox) Helm() string {
+	return cmp.Or(os.Getenv("MOORING_HELM"), filepath.Join(s.Root(), ".tools", "helm"))
+}
