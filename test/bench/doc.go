@@ -6,6 +6,9 @@
 //     up, until watches have seen every object on every cluster; and until Ready.
 //   - Drift runs from the answer to a foreign write until a watch sees the object
 //     as declared. Its floor is the one apply that undoes the same write.
+//   - A chart runs from creating the profile, or from starting `helm install` for
+//     all clusters at once, until watches have seen every object and a deployed
+//     record. Both download it from a repository on loopback.
 //   - Requests are all that hub and agents make, to any API server, until they fall
 //     silent. They are counted from the audit logs.
 //   - Memory is the resident set, read from /proc, so the benchmark needs Linux.

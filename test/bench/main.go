@@ -24,6 +24,7 @@ type settings struct {
 	pace       time.Duration
 	idle       time.Duration
 	placements string
+	stages     string
 }
 
 func main() {
@@ -37,6 +38,7 @@ func main() {
 	flag.DurationVar(&s.pace, "pace", 200*time.Millisecond, "Least time between drifts, so that repairs do not overlap")
 	flag.DurationVar(&s.idle, "idle", 30*time.Second, "How long to watch the idle fleet")
 	flag.StringVar(&s.placements, "placements", "InCluster,Hub", "Agent placements to measure")
+	flag.StringVar(&s.stages, "stages", "drift,idle,memory,content,charts", "What to measure after the rollout")
 	flag.Parse()
 
 	ctx, stop := sandbox.UntilInterrupted()
@@ -85,8 +87,15 @@ func measure(ctx context.Context, s settings, placement v1alpha1.AgentPlacement)
 	if err != nil {
 		return nil, err
 	}
-	for _, stage := range []func(context.Context) ([]row, error){f.measureRollout, f.measureDrift, f.measureIdle, f.measureMemory} {
-		measured, err := stage(ctx)
+	stages := map[string]func(context.Context) ([]row, error){
+		"rollout": f.measureRollout, "drift": f.measureDrift, "idle": f.measureIdle, "memory": f.measureMemory,
+		"content": f.measureContent, "charts": f.measureCharts,
+	}
+	for name := range strings.SplitSeq(strings.TrimSuffix("rollout,"+s.stages, ","), ",") {
+		if stages[name] == nil {
+			return rows, fmt.Errorf("unknown stage %q", name)
+		}
+		measured, err := stages[name](ctx)
 		if err != nil {
 			return rows, f.withHubLog(err)
 		}

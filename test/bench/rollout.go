@@ -26,12 +26,12 @@ type rollout struct {
 
 func (f *fleet) measureRollout(ctx context.Context) ([]row, error) {
 	// An API server's first apply of a kind is slow, for whoever makes it.
-	if _, err := f.rollOutBare(ctx, "warm-up"); err != nil {
+	if _, err := f.rollOutBare(ctx, "warm-up", f.objects); err != nil {
 		return nil, err
 	}
 	var floor, exists, ready, requests samples
 	for round := 1; round <= f.rounds; round++ {
-		bare, err := f.rollOutBare(ctx, fmt.Sprintf("bare-%d", round))
+		bare, err := f.rollOutBare(ctx, fmt.Sprintf("bare-%d", round), f.objects)
 		if err != nil {
 			return nil, err
 		}
@@ -68,8 +68,8 @@ func (f *fleet) measureRollout(ctx context.Context) ([]row, error) {
 }
 
 // rollOutBare times the floor, under the same watches as a real rollout.
-func (f *fleet) rollOutBare(ctx context.Context, name string) (took time.Duration, err error) {
-	if f.bare, err = newAddon(name, f.objects); err != nil {
+func (f *fleet) rollOutBare(ctx context.Context, name string, size int) (took time.Duration, err error) {
+	if f.bare, err = newAddon(name, size); err != nil {
 		return 0, err
 	}
 	if err := f.settle(ctx); err != nil {
@@ -96,8 +96,7 @@ func (f *fleet) prepareProfile(ctx context.Context, name string) (profile *v1alp
 		return nil, err
 	}
 	f.victims = f.newRotation(f.delivered)
-	profile = &v1alpha1.ClusterProfile{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	profile.Spec.ClusterSelector.MatchLabels = map[string]string{fleetLabel: "true"}
+	profile = newProfile(name)
 	for objects := range slices.Chunk(f.delivered.all(), objectsPerSource) {
 		var documents []string
 		for _, o := range objects {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,7 +88,7 @@ func (f *fleet) watchArrivals(ctx context.Context, a addon) ([]*sighting, error)
 				return nil, err
 			}
 			sightings = append(sightings, sight("all "+resource.Resource+" on "+m.Name, w, func(event watch.Event) (bool, error) {
-				if event.Type == watch.Added {
+				if added, ok := event.Object.(metav1.Object); ok && event.Type == watch.Added && strings.HasPrefix(added.GetName(), "app-") {
 					missing--
 				}
 				return missing == 0, nil
