@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// firstReadWait is how long a reading waits for the hub's API server before it settles for ErrPending.
+const firstReadWait = 5 * time.Second
+
 // feed is the latest outcome of some background work, which runs for as long as it has users.
 type feed struct {
 	store  *Store
@@ -56,13 +59,25 @@ func (f *feed) now() outcome {
 	return f.latest
 }
 
-// await is now, after waiting for the first outcome.
+// await is now, after a short wait for the first outcome.
 func (f *feed) await(ctx context.Context) outcome {
-	select {
-	case <-f.begun:
-	case <-ctx.Done():
+	if !f.hasBegun() {
+		select {
+		case <-f.begun:
+		case <-ctx.Done():
+		case <-time.After(firstReadWait):
+		}
 	}
 	return f.now()
+}
+
+func (f *feed) hasBegun() bool {
+	select {
+	case <-f.begun:
+		return true
+	default:
+		return false
+	}
 }
 
 // publish wakes the users if the outcome is news. Only the feed's work calls it.
@@ -76,9 +91,7 @@ func (f *feed) publish(next outcome) {
 		}
 	}
 	f.store.mu.Unlock()
-	select {
-	case <-f.begun:
-	default:
+	if !f.hasBegun() {
 		close(f.begun)
 	}
 	for _, user := range users {

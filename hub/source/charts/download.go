@@ -6,7 +6,6 @@ package charts
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,7 +14,6 @@ import (
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"go.yaml.in/yaml/v3"
 	"oras.land/oras-go/v2/errdef"
 
 	"mooring.dev/mooring/hub/source/remote"
@@ -47,11 +45,6 @@ func Download(ctx context.Context, client *remote.Client, request Request, mark 
 	return remote.Result{}, tree.Invalid("a chart repository must be https://, http:// or oci://")
 }
 
-type indexEntry struct {
-	Version, Digest string
-	URLs            []string
-}
-
 func fromIndex(ctx context.Context, client *remote.Client, request Request, mark string) (remote.Result, error) {
 	etag, last, _ := strings.Cut(mark, "\n")
 	index := request.Repository.JoinPath("index.yaml")
@@ -62,7 +55,7 @@ func fromIndex(ctx context.Context, client *remote.Client, request Request, mark
 	if page.Unchanged {
 		return remote.Result{Mark: mark}, nil
 	}
-	entry, err := findEntry(page.Data, request)
+	entry, err := findEntry(page.Data, request.Name, request.Version)
 	if err != nil {
 		return remote.Result{}, err
 	}
@@ -85,27 +78,6 @@ func fromIndex(ctx context.Context, client *remote.Client, request Request, mark
 	}
 	result.Files, err = fromAddress(ctx, client, request, address, entry)
 	return result, err
-}
-
-func findEntry(data []byte, request Request) (indexEntry, error) {
-	var index struct{ Entries map[string][]indexEntry }
-	unmarshal := yaml.Unmarshal
-	if json.Valid(data) {
-		unmarshal = json.Unmarshal
-	}
-	if unmarshal(data, &index) != nil || index.Entries == nil {
-		return indexEntry{}, errors.New("index.yaml is not the index of a chart repository")
-	}
-	entries := slices.DeleteFunc(index.Entries[request.Name], func(entry indexEntry) bool { return len(entry.URLs) == 0 })
-	if len(entries) == 0 {
-		return indexEntry{}, fmt.Errorf("the repository has no chart %q", request.Name)
-	}
-	versions := make([]string, len(entries))
-	for i, entry := range entries {
-		versions[i] = entry.Version
-	}
-	chosen, err := choose(versions, request.Version)
-	return entries[chosen], err
 }
 
 func fromAddress(ctx context.Context, client *remote.Client, request Request, address *url.URL, entry indexEntry) (tree.Files, error) {

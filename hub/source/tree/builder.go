@@ -83,7 +83,10 @@ func CheckDepth(name string) error {
 // Files returns the result. A link to nothing, or to a folder that holds it, adds no files.
 func (b *Builder) Files() (Files, error) {
 	files := Files{}
-	return files, b.collect(files, "", []*node{b.root}, false)
+	if err := b.collect(files, "", []*node{b.root}, false); err != nil {
+		return nil, err
+	}
+	return files, nil
 }
 
 // collect copies the last of the open folders to a prefix.

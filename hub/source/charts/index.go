@@ -1,0 +1,67 @@
+package charts
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// chartKey is the line that opens a chart's entries in an index as Helm writes it.
+var chartKey = regexp.MustCompile(`^  ([\w.-]+):\r?\n`)
+
+type index struct {
+	Entries map[string][]indexEntry
+}
+
+type indexEntry struct {
+	Version, Digest string
+	URLs            []string
+}
+
+func findEntry(data []byte, name, version string) (indexEntry, error) {
+	parsed, err := parseIndex(data, name)
+	if err != nil || parsed.Entries == nil {
+		return indexEntry{}, errors.New("index.yaml is not the index of a chart repository")
+	}
+	entries := slices.DeleteFunc(parsed.Entries[name], func(entry indexEntry) bool { return len(entry.URLs) == 0 })
+	if len(entries) == 0 {
+		return indexEntry{}, fmt.Errorf("the repository has no chart %q", name)
+	}
+	versions := make([]string, len(entries))
+	for i, entry := range entries {
+		versions[i] = entry.Version
+	}
+	chosen, err := choose(versions, version)
+	return entries[chosen], err
+}
+
+func parseIndex(data []byte, name string) (parsed index, err error) {
+	if json.Valid(data) {
+		err = json.Unmarshal(data, &parsed)
+	} else if yaml.Unmarshal(withoutOtherCharts(data, name), &parsed) != nil {
+		// An anchor may be among the other charts.
+		parsed = index{}
+		err = yaml.Unmarshal(data, &parsed)
+	}
+	return parsed, err
+}
+
+// withoutOtherCharts empties the other charts' lists. Public indexes run to tens
+// of megabytes, and the YAML parser needs many times the size of its input.
+func withoutOtherCharts(data []byte, name string) (kept []byte) {
+	skipping := false
+	for line := range bytes.Lines(data) {
+		if skipping && (bytes.HasPrefix(line, []byte("   ")) || bytes.HasPrefix(line, []byte("  - ")) || len(bytes.TrimSpace(line)) == 0) {
+			continue
+		}
+		key := chartKey.FindSubmatch(line)
+		skipping = key != nil && string(key[1]) != name
+		kept = append(kept, line...)
+	}
+	return kept
+}

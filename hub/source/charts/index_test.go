@@ -1,0 +1,48 @@
+package charts
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+const helmIndex = `apiVersion: v1
+entries:
+  before:
+  - description: |
+      app:
+
+      - version: 9.0.0
+    urls: [before.tgz]
+    version: 9.0.0
+  app:
+  - urls:
+    - app.tgz
+    version: 1.0.0
+  later:
+  - urls: [later.tgz]
+    version: 9.0.0
+generated: "2024-01-01T00:00:00Z"
+`
+
+func TestIndexLayouts(t *testing.T) {
+	for name, text := range map[string]string{
+		"as Helm writes it":   helmIndex,
+		"with CRLF":           strings.ReplaceAll(helmIndex, "\n", "\r\n"),
+		"indented more":       strings.ReplaceAll(helmIndex, "\n  ", "\n    "),
+		"with a quoted name":  strings.Replace(helmIndex, "\n  app:", "\n  \"app\":", 1),
+		"with a shared value": "entries:\n  before:\n  - version: &v 1.0.0\n  app:\n  - {version: *v, urls: [app.tgz]}\n",
+		"in JSON":             `{"entries": {"app": [{"version": "1.0.0", "urls": ["app.tgz"]}]}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			g.Expect(findEntry([]byte(text), "app", "*")).To(Equal(indexEntry{Version: "1.0.0", URLs: []string{"app.tgz"}}))
+			g.Expect(findEntry([]byte(text), "absent", "*")).Error().To(MatchError(ContainSubstring(`no chart "absent"`)))
+		})
+	}
+}
+
+func TestOtherChartsAreNotParsed(t *testing.T) {
+	NewWithT(t).Expect(string(withoutOtherCharts([]byte(helmIndex), "app"))).NotTo(ContainSubstring("9.0.0"))
+}
