@@ -46,6 +46,8 @@ type Config struct {
 	Metadata  metadata.Interface
 	Namespace string
 	Tools     fields.Tools
+	// Noticed, if set, hears of drift ahead of the status write, which spares a hub in the same process the wait for it.
+	Noticed func(summary string, notices []v1alpha1.DriftNotice)
 	// Reported, if set, hears the result of each status write.
 	Reported func(error)
 }
@@ -119,6 +121,9 @@ func (a *Agent) report(ctx context.Context, name string) error {
 		"summary", name, "drifted", len(status.Drifted), "unhealthy", len(status.Unhealthy), "behind", behind)
 
 	urgent := hasNews(status.Drifted, s.status.Drifted)
+	if urgent && a.config.Noticed != nil {
+		a.config.Noticed(name, status.Drifted)
+	}
 	switch {
 	case behind:
 		a.queue.AddAfter(name, patience-age)

@@ -62,7 +62,9 @@ func (m *member) up(ctx context.Context, cluster *connect.Connection) error {
 		m.running.Go(func() { provisioner.Run(ctx, book.Resources, m.announce) })
 	}
 	if spec.Placement == v1alpha1.PlacementHub {
-		embedded := agent.New(agent.Config{Dynamic: cluster.Dynamic, Metadata: cluster.Metadata, Namespace: spec.Namespace, Tools: config.Tools})
+		embedded := agent.New(agent.Config{
+			Dynamic: cluster.Dynamic, Metadata: cluster.Metadata, Namespace: spec.Namespace, Tools: config.Tools, Noticed: book.Notice,
+		})
 		m.running.Go(func() { embedded.Run(ctx) })
 	}
 	logr.FromContextOrDiscard(ctx).Info("Connected", "version", cluster.Identity.Version)

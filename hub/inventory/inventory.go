@@ -20,7 +20,7 @@ import (
 
 // shardSize trades the cost of one status write, which is on the path of
 // every repair, against the number of writes in a rollout.
-const shardSize = 128
+const shardSize = 64
 
 // Inventory is one profile's records in one cluster. It serves one pass at a
 // time; the Book's lock covers what other profiles' passes read of it.

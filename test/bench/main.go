@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/test/sandbox"
 )
@@ -40,6 +43,7 @@ func main() {
 	flag.StringVar(&s.placements, "placements", "InCluster,Hub", "Agent placements to measure")
 	flag.StringVar(&s.stages, "stages", "drift,idle,memory,content,charts", "What to measure after the rollout")
 	flag.Parse()
+	log.SetLogger(logr.Discard()) // Or controller-runtime complains of having none.
 
 	ctx, stop := sandbox.UntilInterrupted()
 	err := run(ctx, s)
