@@ -7,7 +7,6 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"sync"
 	"time"
 
@@ -34,10 +33,6 @@ const (
 	writeTimeout = 30 * time.Second
 	// patience is how long a watch may lag behind the inventory before it is taken at its word.
 	patience = 3 * time.Second
-	// intentDelay holds back news of health during a rollout, which soon ends in a new generation anyway.
-	intentDelay = 500 * time.Millisecond
-	// repairDelay does the same after a notice.
-	repairDelay = 100 * time.Millisecond
 )
 
 // Config says which cluster and which inventories an agent looks after.
@@ -120,43 +115,22 @@ func (a *Agent) report(ctx context.Context, name string) error {
 	logr.FromContextOrDiscard(ctx).V(1).Info("Compared an inventory",
 		"summary", name, "drifted", len(status.Drifted), "unhealthy", len(status.Unhealthy), "behind", behind)
 
-	urgent := hasNews(status.Drifted, s.status.Drifted)
-	if urgent && a.config.Noticed != nil {
-		a.config.Noticed(name, status.Drifted)
-	}
-	switch {
-	case behind:
+	pace := report.Pace{Previous: s.status, HasIntent: s.hasIntent, Arrived: s.since, Written: s.written}
+	if behind {
 		a.queue.AddAfter(name, patience-age)
-		if !urgent {
-			return nil
+	}
+	switch wait := time.Until(pace.Due(&status)); {
+	case pace.Urgent(&status):
+		if a.config.Noticed != nil {
+			a.config.Noticed(name, status.Drifted)
 		}
-	case equality.Semantic.DeepEqual(status, s.status):
+	case behind, equality.Semantic.DeepEqual(status, s.status):
 		return nil
-	case s.hasIntent && !urgent && age < intentDelay:
-		a.queue.AddAfter(name, intentDelay-age)
-		return nil
-	case !urgent && status.ObservedGeneration == s.status.ObservedGeneration && beingRepaired(status.Drifted):
-		a.queue.AddAfter(name, repairDelay)
+	case wait > 0:
+		a.queue.AddAfter(name, wait)
 		return nil
 	}
 	return a.write(ctx, &s, status)
-}
-
-func beingRepaired(notices []v1alpha1.DriftNotice) bool {
-	return slices.ContainsFunc(notices, func(notice v1alpha1.DriftNotice) bool { return time.Since(notice.DetectedAt.Time).Abs() < repairDelay })
-}
-
-func hasNews(notices, previous []v1alpha1.DriftNotice) bool {
-	known := make(map[v1alpha1.DriftNotice]bool, len(previous))
-	for _, notice := range previous {
-		known[notice] = true
-	}
-	for _, notice := range notices {
-		if !known[notice] {
-			return true
-		}
-	}
-	return false
 }
 
 func (a *Agent) write(ctx context.Context, s *summary, status v1alpha1.ResourceSummaryStatus) error {

@@ -23,8 +23,8 @@ type summary struct {
 	name       string
 	uid        types.UID
 	generation int64
-	// since is when this generation arrived.
-	since time.Time
+	// since is when this generation arrived, and written when its status was last written.
+	since, written time.Time
 
 	lines     []string
 	entries   []v1alpha1.Entry
@@ -225,7 +225,11 @@ func (inv *inventories) view(entry *v1alpha1.Entry) watch.View {
 func (inv *inventories) noteWritten(name string, uid types.UID, resourceVersion string, status v1alpha1.ResourceSummaryStatus) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	if s := inv.summaries[name]; s != nil && s.uid == uid && follow.Newer(resourceVersion, s.statusVersion) {
+	s := inv.summaries[name]
+	if s == nil || s.uid != uid {
+		return
+	}
+	if s.written = time.Now(); follow.Newer(resourceVersion, s.statusVersion) {
 		s.status, s.statusVersion = status, resourceVersion
 	}
 }
