@@ -61,6 +61,11 @@ func (d *Decoder) Decode(file string, data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Objects(values)
+}
+
+// Objects checks that each value is an object, and expands Lists.
+func Objects(values []Value) ([]Document, error) {
 	documents := make([]Document, len(values))
 	for i, value := range values {
 		content, ok := value.Content.(map[string]any)
@@ -75,10 +80,12 @@ func (d *Decoder) Decode(file string, data []byte) ([]Document, error) {
 // Text returns a file's content as UTF-8 without a byte order mark.
 func Text(file string, data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(text) {
+	// UTF-16 without a mark passes for UTF-8, but for its NULs.
+	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return nil, fmt.Errorf("%s: the text is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8", file)
 	}
-	return text, nil
+	// Files that were joined keep their marks, which would become part of a key.
+	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")), nil
 }
 
 // Values reads a stream of YAML or JSON documents, and skips the empty ones.
@@ -88,6 +95,11 @@ func (d *Decoder) Values(file string, data []byte) ([]Value, error) {
 		return nil, err
 	}
 	if values, ok := decodeJSON(file, text); ok {
+		for _, value := range values {
+			if err := d.admit(value.Content, value.Line, 0); err != nil {
+				return nil, fmt.Errorf("%s, %w", file, err)
+			}
+		}
 		return values, nil
 	}
 	var values []Value
@@ -134,6 +146,9 @@ func decodeJSON(file string, text []byte) (values []Value, ok bool) {
 // unquoted password that begins with "*" reads as an unknown anchor.
 func syntaxMessage(err error) string {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasSuffix(message, "cannot start any token") {
+		return message + "; indent with spaces, not tabs, and quote a value that begins with @, % or a backtick"
+	}
 	return regexp.MustCompile(`unknown anchor .*`).ReplaceAllString(message, `a value begins with "*" and names no anchor; quote it`)
 }
 
@@ -142,7 +157,9 @@ func expandLists(documents []Document) ([]Document, error) {
 	for _, document := range documents {
 		kind, _ := document.Content["kind"].(string)
 		rawItems, hasItems := document.Content["items"]
-		if !strings.HasSuffix(kind, "List") || !hasItems && kind != "List" {
+		// A custom kind may end in List and have items too, but only an object has a name.
+		typed := strings.HasSuffix(kind, "List") && hasItems && textAt(document.Content, "metadata", "name") == ""
+		if kind != "List" && !typed {
 			expanded = append(expanded, document)
 			continue
 		}

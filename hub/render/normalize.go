@@ -55,6 +55,7 @@ func dropServerFields(key v1alpha1.ObjectKey, object *unstructured.Unstructured)
 		if key.Is("Service") && spec["clusterIP"] != corev1.ClusterIPNone {
 			deleteKeys(spec, "clusterIP", "clusterIPs")
 		}
+		dropBinding(key, mapAt(metadata, "annotations"), spec)
 		if key.Is(v1alpha1.KindJob) && spec["manualSelector"] != true {
 			delete(spec, "selector")
 			for _, labels := range []map[string]any{mapAt(metadata, "labels"), mapAt(spec, "template", "metadata", "labels")} {
@@ -72,6 +73,20 @@ func dropServerFields(key v1alpha1.ObjectKey, object *unstructured.Unstructured)
 		if entries, ok := metadata[name].(map[string]any); ok && len(entries) == 0 {
 			delete(metadata, name)
 		}
+	}
+}
+
+// dropBinding frees a claim from the volume that it got in its old cluster, without which it would be Lost.
+func dropBinding(key v1alpha1.ObjectKey, annotations, spec map[string]any) {
+	const boundByController = "pv.kubernetes.io/bound-by-controller"
+	switch {
+	case key.Is("PersistentVolumeClaim"):
+		if annotations[boundByController] != nil {
+			delete(spec, "volumeName")
+		}
+		deleteKeys(annotations, boundByController, "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node")
+	case key.Is("PersistentVolume"):
+		deleteKeys(mapAt(spec, "claimRef"), "uid", "resourceVersion")
 	}
 }
 

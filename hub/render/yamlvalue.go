@@ -19,14 +19,43 @@ const (
 // ErrTooLarge marks content that is over a limit, as opposed to malformed.
 var ErrTooLarge = errors.New("the source is too large")
 
+func (d *Decoder) count(bytes, line, depth int) error {
+	if d.expanded += nodeBytes + bytes; d.expanded > MaxSourceBytes {
+		return fmt.Errorf("line %d: %w: with its aliases resolved, it is over %d MiB", line, ErrTooLarge, MaxSourceBytes>>20)
+	}
+	if depth > maxDepth {
+		return fmt.Errorf("line %d: %w: it is nested more than %d deep", line, ErrTooLarge, maxDepth)
+	}
+	return nil
+}
+
+// admit holds a value that came from JSON to the same limits.
+func (d *Decoder) admit(value any, line, depth int) error {
+	text, _ := value.(string)
+	err := d.count(len(text), line, depth)
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			d.expanded += len(key)
+			if err == nil {
+				err = d.admit(child, line, depth+1)
+			}
+		}
+	case []any:
+		for _, item := range value {
+			if err == nil {
+				err = d.admit(item, line, depth+1)
+			}
+		}
+	}
+	return err
+}
+
 // value converts a node to what encoding/json would give, typing scalars as
 // kubectl does. Its errors give lines and never values.
 func (d *Decoder) value(node *yaml.Node, depth int) (any, error) {
-	if d.expanded += nodeBytes + len(node.Value); d.expanded > MaxSourceBytes {
-		return nil, fmt.Errorf("line %d: %w: with its aliases resolved, it is over %d MiB", node.Line, ErrTooLarge, MaxSourceBytes>>20)
-	}
-	if depth > maxDepth {
-		return nil, fmt.Errorf("line %d: %w: it is nested more than %d deep", node.Line, ErrTooLarge, maxDepth)
+	if err := d.count(len(node.Value), node.Line, depth); err != nil {
+		return nil, err
 	}
 	switch node.Kind {
 	case yaml.AliasNode:

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"mooring.dev/mooring/hub/render"
 )
@@ -105,6 +106,7 @@ func (s *source) document(object *resource.Resource) (render.Document, error) {
 			return document, err
 		}
 	}
+	keepDates(object.YNode())
 	encoded, err := object.MarshalJSON()
 	if err != nil {
 		return document, err
@@ -113,11 +115,21 @@ func (s *source) document(object *resource.Resource) (render.Document, error) {
 	return document, err
 }
 
+// keepDates stops an unquoted 2024-01-02 from gaining a time of day.
+func keepDates(node *yaml.Node) {
+	if node.Tag == "!!timestamp" {
+		node.Tag, node.Style = yaml.NodeTagString, yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		keepDates(child)
+	}
+}
+
 var (
 	// Kustomize first tries each folder as a file, and reports that too.
-	noisePattern = regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': |accumulating resources: `)
+	noisePattern = regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': |': must build at directory: '[^']*': file is not directory|accumulating resources: `)
 	// These quote whole configurations and objects.
-	dumpPattern = regexp.MustCompile("(?s) with config: `.*`|map\\[string\\]interface ?\\{\\}\\{.*\\}|map\\[.*\\]|\\{\".*\\}|\\[?patch: \".*\"\\]?")
+	dumpPattern = regexp.MustCompile("(?s) with config: `.*`|line \\[[0-9 ]*\\]|map\\[string\\]interface ?\\{\\}\\{.*\\}|map\\[.*\\]|\\{\".*\\}|\\[?patch: \".*\"\\]?")
 )
 
 func (s *source) explain(err error) error {

@@ -3,6 +3,7 @@ package kustomize
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/provider"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"mooring.dev/mooring/hub/render"
@@ -30,9 +33,10 @@ type source struct {
 	components []string
 
 	// roles says how the kustomizations that have been read use each file.
-	roles   map[string]role
-	decoder render.Decoder
-	secrets []string
+	roles    map[string]role
+	prepared map[string][]byte
+	decoder  render.Decoder
+	secrets  []string
 
 	reads, bytes, objects    int
 	setsSchema, keepsOrigins bool
@@ -52,7 +56,8 @@ const (
 func newSource(ctx context.Context, files map[string][]byte, folder string, components []string) (*source, error) {
 	s := &source{
 		FileSystem: filesys.MakeEmptyDirInMemory(), ctx: ctx, root: path.Join(mount, folder), components: components,
-		files: make(map[string][]byte, len(files)), folders: map[string]bool{mount: true}, roles: map[string]role{},
+		files: make(map[string][]byte, len(files)), folders: map[string]bool{mount: true},
+		roles: map[string]role{}, prepared: map[string][]byte{},
 	}
 	for name, data := range files {
 		name = path.Join(mount, path.Clean("/"+name))
@@ -148,10 +153,37 @@ func (s *source) readYAML(name string) ([]byte, error) {
 	if s.objects > maxObjects {
 		return nil, fmt.Errorf("%s: the build has more than %d objects", shown(name), maxObjects)
 	}
-	if s.roles[name]&roleData != 0 {
-		return s.files[name], nil
+	// The first form holds, as it may have been vetted.
+	if _, prepared := s.prepared[name]; !prepared {
+		s.prepared[name] = s.prepare(name, values)
 	}
-	return render.Text(shown(name), s.files[name])
+	return s.prepared[name], nil
+}
+
+// prepare keeps a file as it is written where it can, since quotes matter to
+// Kustomize. But its reader misses objects in some forms, such as concatenated JSON.
+func (s *source) prepare(name string, values []render.Value) []byte {
+	if s.roles[name]&roleData != 0 {
+		return s.files[name]
+	}
+	text, _ := render.Text(name, s.files[name]) // It has been decoded.
+	documents, err := render.Objects(values)
+	if err != nil || len(values) < 2 && s.roles[name]&roleObjects == 0 {
+		return text
+	}
+	if seen, err := parseObjects(text); err == nil && seen.Size() == len(documents) {
+		return text
+	}
+	var plain []byte
+	for _, document := range documents {
+		encoded, _ := json.Marshal(document.Content) // The decoder gives only what JSON can hold.
+		plain = fmt.Appendf(plain, "---\n%s\n", encoded)
+	}
+	return plain
+}
+
+func parseObjects(text []byte) (resmap.ResMap, error) {
+	return resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).NewResMapFromBytes(text)
 }
 
 // note counts objects, and remembers the values of Secrets so that errors can leave them out.

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
@@ -63,6 +62,9 @@ func (s *source) readKustomization(name string) ([]byte, error) {
 	}
 	if err := s.vet(folder, k); err != nil {
 		return nil, fmt.Errorf("%s: %w", shown(name), err)
+	}
+	if folder != s.root && s.roles[name]&roleData != 0 {
+		return s.files[name], nil
 	}
 	return encodeKustomization(k)
 }
@@ -214,16 +216,12 @@ func (s *source) useBase(folder, entry string, as role) error {
 	return nil
 }
 
-func parseConfigurations(text []byte) (resmap.ResMap, error) {
-	return resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).NewResMapFromBytes(text)
-}
-
 // vetPlugins vets an entry of generators, transformers or validators, read as Kustomize reads it: inline if it parses.
 func (s *source) vetPlugins(folder, entry string) error {
 	if err := s.vetInline(entry); err != nil {
 		return err
 	}
-	if configurations, err := parseConfigurations([]byte(entry)); err == nil {
+	if configurations, err := parseObjects([]byte(entry)); err == nil {
 		return s.vetConfigurations(folder, configurations)
 	}
 	return s.vetPluginPath(folder, folder, entry, 0)
@@ -241,7 +239,7 @@ func (s *source) vetPluginPath(user, from, entry string, depth int) error {
 		if err != nil {
 			return err
 		}
-		configurations, err := parseConfigurations(text)
+		configurations, err := parseObjects(text)
 		if err != nil {
 			return fmt.Errorf("%s: %w", shown(name), s.explain(err))
 		}

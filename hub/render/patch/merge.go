@@ -46,11 +46,57 @@ func merge(object, patch map[string]any) (merged map[string]any, err error) {
 	var fields schema
 	if typed, err := scheme.Scheme.New((&unstructured.Unstructured{Object: object}).GroupVersionKind()); err == nil {
 		fields.known, _ = strategicpatch.NewPatchMetaFromStruct(typed) // A scheme holds only structs.
+		ambiguous := ambiguousPorts(object, patch)
+		qualifyPorts(object, ambiguous)
+		qualifyPorts(patch, ambiguous)
+		defer func() { restorePorts(merged) }()
 	}
+	seal(patch)
 	if merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(object, patch, fields); err != nil {
 		return nil, errNoMerge
 	}
+	unseal(merged)
 	return merged, nil
+}
+
+// sealed hides a mapping with "$patch: replace" from the library, which would
+// drop it where there is nothing to replace, but copies any type it does not know.
+type sealed map[string]any
+
+func seal(patch map[string]any) {
+	eachMapping(patch, func(parent map[string]any) {
+		for key, value := range parent {
+			if child, ok := value.(map[string]any); ok && child[directive] == "replace" {
+				delete(child, directive)
+				parent[key] = sealed(child)
+			}
+		}
+	})
+}
+
+func unseal(object map[string]any) {
+	eachMapping(object, func(parent map[string]any) {
+		for key, value := range parent {
+			if child, ok := value.(sealed); ok {
+				parent[key] = map[string]any(child)
+			}
+		}
+	})
+}
+
+// eachMapping visits a mapping before those inside it.
+func eachMapping(value any, visit func(map[string]any)) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			eachMapping(item, visit)
+		}
+	case map[string]any:
+		visit(value)
+		for _, child := range value {
+			eachMapping(child, visit)
+		}
+	}
 }
 
 // schema treats what Kubernetes' types do not know as a merge patch does: mappings merge, and lists are replaced.

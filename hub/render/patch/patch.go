@@ -97,10 +97,12 @@ func Parse(text []byte) (v1alpha1.Patch, error) {
 		return v1alpha1.Patch{}, err
 	}
 	encoded, _ := json.Marshal(values[0].Content) // The decoder gives only what JSON can hold.
+	fields, _ := values[0].Content.(map[string]any)
+	_, hasPatch := fields["patch"]
 	var patch v1alpha1.Patch
 	unknown, err := strictjson.UnmarshalStrict(encoded, &patch)
 	switch {
-	case err != nil || len(values) > 1:
+	case err != nil || len(values) > 1 || len(unknown) == 0 && !hasPatch:
 		return v1alpha1.Patch{}, errors.New("it must be one mapping, with the text of the patch under patch and, optionally, a target whose fields are strings")
 	case len(unknown) > 0:
 		// A misspelt field of a target would widen it.

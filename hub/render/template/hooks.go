@@ -50,10 +50,17 @@ func printable(value any) (any, error) {
 	return value, err
 }
 
-func parseWithHooks(name, text string, functions template.FuncMap) (*template.Template, error) {
-	// The parser recurses for each nested block, without a limit.
+// checkLength comes before parsing, which recurses for each nested block without a limit.
+func checkLength(name, text string) error {
 	if len(text) > MaxBytes || strings.Count(text, "{{") > maxActions {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB or %d actions", name, MaxBytes>>20, maxActions)
+		return fmt.Errorf("%s is over the limit of %d MiB or %d actions", name, MaxBytes>>20, maxActions)
+	}
+	return nil
+}
+
+func parseWithHooks(name, text string, functions template.FuncMap) (*template.Template, error) {
+	if err := checkLength(name, text); err != nil {
+		return nil, err
 	}
 	parsed, err := template.New(name).Option("missingkey=error").Funcs(functions).Parse(text)
 	if err != nil {

@@ -88,6 +88,7 @@ func Guards(ctx context.Context, impure func()) template.FuncMap {
 	for name, function := range functions {
 		functions[name] = limits.guard(name, function, impure)
 	}
+	functions[stepFunction] = func(bytes int) (string, error) { return "", limits.spend(max(bytes, 0)) }
 	return functions
 }
 
