@@ -33,8 +33,8 @@ func forecast(name string, args []any) error {
 // arguments gives floats, so that no product overflows.
 type arguments []any
 
-func (a arguments) number(i int) float64 { return float64(a[i].(int)) }
-func (a arguments) text(i int) string    { return a[i].(string) }
+func (a arguments) count() float64    { return float64(a[0].(int)) }
+func (a arguments) text(i int) string { return a[i].(string) }
 
 func (a arguments) length(i int) float64 {
 	if value := reflect.ValueOf(a[i]); value.Kind() == reflect.String || value.Kind() == reflect.Slice {
@@ -50,7 +50,7 @@ func stepsOf(name string, a arguments) float64 {
 	case "without":
 		return a.length(0) * a.length(1) * compareSteps
 	case "randAlpha", "randAlphaNum", "randAscii", "randNumeric":
-		return a.number(0) * randomSteps
+		return a.count() * randomSteps
 	case "trimAll", "trimall", "regexMatch", "regexFind", "regexFindAll", "regexSplit", "regexReplaceAll", "regexReplaceAllLiteral":
 		return a.length(0) * a.length(1)
 	}
@@ -60,16 +60,16 @@ func stepsOf(name string, a arguments) float64 {
 func bytesOf(name string, a arguments) float64 {
 	switch name {
 	case "repeat":
-		return a.number(0) * a.length(1)
+		return a.count() * a.length(1)
 	case "randBytes":
-		return a.number(0)
+		return a.count()
 	case "indent", "nindent":
-		return a.number(0) * float64(strings.Count(a.text(1), "\n")+1)
+		return a.count() * float64(strings.Count(a.text(1), "\n")+1)
 	case "replace":
 		return float64(strings.Count(a.text(2), a.text(0))) * a.length(1)
 	case "wrapWith":
 		// A line can end early before a long word, but not two in a row.
-		return 2 * a.length(2) / max(a.number(0), 1) * a.length(1)
+		return 2 * a.length(2) / max(a.count(), 1) * a.length(1)
 	case "join":
 		return a.length(0) * a.length(1)
 	case "split", "splitList":
@@ -77,7 +77,7 @@ func bytesOf(name string, a arguments) float64 {
 	case "splitn":
 		return float64(strings.Count(a.text(2), a.text(0))) * itemBytes
 	case "until":
-		return math.Abs(a.number(0)) * itemBytes
+		return math.Abs(a.count()) * itemBytes
 	case "untilStep":
 		return rangeBytes(a[0].(int), a[1].(int), a[2].(int))
 	case "seq":
