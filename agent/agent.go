@@ -33,6 +33,8 @@ const (
 	writeTimeout = 30 * time.Second
 	// patience is how long a watch may lag behind the inventory before it is taken at its word.
 	patience = 3 * time.Second
+	// listDelay is how long an object may fail to show up in a new watch before its kind is listed.
+	listDelay = 400 * time.Millisecond
 )
 
 // Config says which cluster and which inventories an agent looks after.
@@ -110,13 +112,16 @@ func (a *Agent) report(ctx context.Context, name string) error {
 	age := time.Since(s.since)
 	status, behind := report.Build(report.Input{
 		Generation: s.generation, Entries: s.entries, Previous: s.status,
-		View: a.inventories.view, Overdue: age >= patience, Now: time.Now(),
+		View:    func(entry *v1alpha1.Entry) watch.View { return a.inventories.view(entry, age >= listDelay) },
+		Overdue: age >= patience, Now: time.Now(),
 	})
 	logr.FromContextOrDiscard(ctx).V(1).Info("Compared an inventory",
 		"summary", name, "drifted", len(status.Drifted), "unhealthy", len(status.Unhealthy), "behind", behind)
 
 	pace := report.Pace{Previous: s.status, HasIntent: s.hasIntent, Arrived: s.since, Written: s.written}
-	if behind {
+	if behind && age < listDelay {
+		a.queue.AddAfter(name, listDelay-age)
+	} else if behind {
 		a.queue.AddAfter(name, patience-age)
 	}
 	switch wait := time.Until(pace.Due(&status)); {

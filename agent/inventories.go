@@ -211,14 +211,19 @@ func (inv *inventories) get(name string) (summary, bool) {
 	return summary{}, false
 }
 
-func (inv *inventories) view(entry *v1alpha1.Entry) watch.View {
+// view looks an object up. With insist, it has the kind listed if that is the only way to know.
+func (inv *inventories) view(entry *v1alpha1.Entry, insist bool) watch.View {
 	inv.mu.Lock()
 	kind := inv.kinds[entry.GroupVersionResource()]
 	inv.mu.Unlock()
 	if kind == nil {
 		return watch.View{Err: errors.New("the kind has left the inventory")}
 	}
-	return kind.View(entry.ObjectKey)
+	view := kind.View(entry.ObjectKey)
+	if insist && errors.Is(view.Err, watch.ErrNotListed) {
+		kind.List()
+	}
+	return view
 }
 
 // noteWritten spares a second write before the watch shows the first.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
 // Long watches keep a steady fleet quiet.
@@ -31,6 +32,10 @@ type Stream[Object runtime.Object, Item any] struct {
 	Labels string
 	// Name, if set, narrows the stream to one object.
 	Name string
+
+	// Unlisted spares the first list. What exists then arrives as changes, in no
+	// order, and nothing tells what does not. Any gap in the watch brings a list.
+	Unlisted bool
 
 	Reduce func(Object) Item
 	// Listed gets everything that exists, at the start and after each gap in the watch.
@@ -60,6 +65,13 @@ func Run[List, Object runtime.Object, Item any](ctx context.Context, client Clie
 		},
 	}
 	log := logr.FromContextOrDiscard(ctx)
+	if stream.Unlisted {
+		// With bookmarks, the server would take this for a streamed list.
+		events, err := source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: "0", TimeoutSeconds: ptr.To(int64(minWatchDuration.Seconds()))})
+		if err == nil {
+			receiver.drain(events)
+		}
+	}
 	backoff := newBackoff()
 	for ctx.Err() == nil {
 		reflector := cache.NewReflectorWithOptions(plainLists{source}, nil, receiver, cache.ReflectorOptions{

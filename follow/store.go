@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 )
 
 // pageSize bounds how many whole objects are in memory at once.
@@ -41,6 +42,20 @@ func (s *store[Object, Item]) list(page func(metav1.ListOptions) (runtime.Object
 		if options.Continue = position.GetContinue(); options.Continue == "" {
 			s.listed = items
 			return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion()}}, nil
+		}
+	}
+}
+
+// drain passes on a watch's events until it ends or fails.
+func (s *store[Object, Item]) drain(events watch.Interface) {
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		to := s.stream.Changed
+		if event.Type == watch.Deleted {
+			to = s.stream.Deleted
+		}
+		if event.Type == watch.Error || s.pass(event.Object, to) != nil {
+			return
 		}
 	}
 }

@@ -18,7 +18,8 @@ import (
 	"mooring.dev/mooring/follow"
 )
 
-var errNotListed = errors.New("the first list has not arrived")
+// ErrNotListed means that an object has not shown up, and that no list has yet confirmed its absence.
+var ErrNotListed = errors.New("the first list has not arrived")
 
 // Config is what all of an agent's watches share.
 type Config struct {
@@ -38,6 +39,8 @@ type Kind struct {
 	config *Config
 	// Stop ends the watch.
 	Stop context.CancelFunc
+	// List has the resource listed, unless it has been. While every object shows up in the watch, that is not needed.
+	List context.CancelFunc
 
 	mu      sync.Mutex
 	objects map[v1alpha1.ObjectKey]*Object
@@ -49,14 +52,22 @@ type Kind struct {
 // Start begins to watch a resource whose objects are of the given kind.
 func Start(ctx context.Context, config *Config, resource schema.GroupVersionResource, kind string) *Kind {
 	ctx, stop := context.WithCancel(ctx)
-	k := &Kind{config: config, Stop: stop, objects: map[v1alpha1.ObjectKey]*Object{}, err: errNotListed}
+	unlisted, list := context.WithCancel(ctx)
+	k := &Kind{config: config, Stop: stop, List: list, objects: map[v1alpha1.ObjectKey]*Object{}, err: ErrNotListed}
 	template := v1alpha1.ObjectKey{Group: resource.Group, Kind: kind}
 	if health.Readable(template) {
-		go follow.Run(ctx, config.Dynamic.Resource(resource), stream[*unstructured.Unstructured](k, template))
+		go run(ctx, unlisted, config.Dynamic.Resource(resource), stream[*unstructured.Unstructured](k, template))
 	} else {
-		go follow.Run(ctx, config.Metadata.Resource(resource), stream[*metav1.PartialObjectMetadata](k, template))
+		go run(ctx, unlisted, config.Metadata.Resource(resource), stream[*metav1.PartialObjectMetadata](k, template))
 	}
 	return k
+}
+
+func run[List runtime.Object, Live liveObject](ctx, unlisted context.Context, client follow.Client[List], stream follow.Stream[Live, *Object]) {
+	stream.Unlisted = true
+	follow.Run(unlisted, client, stream)
+	stream.Unlisted = false
+	follow.Run(ctx, client, stream)
 }
 
 type liveObject interface {
@@ -127,6 +138,9 @@ type View struct {
 func (k *Kind) View(key v1alpha1.ObjectKey) View {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if object := k.objects[key]; object != nil && errors.Is(k.err, ErrNotListed) {
+		return View{Object: object, SeenUpTo: object.ResourceVersion}
+	}
 	return View{k.objects[key], k.seenUpTo, k.err}
 }
 
