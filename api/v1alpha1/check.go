@@ -38,6 +38,20 @@ type Check struct {
 	// +kubebuilder:validation:MaxItems=50
 	// +optional
 	EvaluateCEL []CELRule `json:"evaluateCEL,omitempty"`
+
+	// Mooring cannot run a Job as a check, and refuses a profile that asks for it.
+	// +kubebuilder:validation:XValidation:rule="false",message="Mooring cannot run a Job as a check; deliver the Job, and depend on it"
+	// +optional
+	JobCheck *Unsupported `json:"jobCheck,omitempty"`
+	// Mooring cannot query metrics, and refuses a profile that asks for it.
+	// +kubebuilder:validation:XValidation:rule="false",message="Mooring cannot query metrics; check objects with script or evaluateCEL"
+	// +optional
+	MetricSource *Unsupported `json:"metricSource,omitempty"`
+	// Refused, like metricSource.
+	// +listType=atomic
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="Mooring cannot query metrics; check objects with script or evaluateCEL"
+	// +optional
+	MetricQueries []Unsupported `json:"metricQueries,omitempty"`
 }
 
 // LabelOperation compares a label with a value.

@@ -62,6 +62,11 @@ type ProfileSpec struct {
 	// +listType=atomic
 	// +optional
 	ClusterRefs []ClusterRef `json:"clusterRefs,omitempty"`
+	// Mooring has no cluster sets, and refuses a profile that names one.
+	// +listType=atomic
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="Mooring has no cluster sets; use clusterSelector or clusterRefs"
+	// +optional
+	SetRefs []string `json:"setRefs,omitempty"`
 
 	// ContinuousWithDriftDetection applies every change and repairs drift.
 	// ContinuousWithDriftReport applies every change and only reports drift.

@@ -18,6 +18,8 @@ type PolicyRef struct {
 }
 
 // KustomizationRef names a source to build with Kustomize.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.git) && has(self.git.template) && self.git.template) && !(has(self.remoteURL) && has(self.remoteURL.template) && self.remoteURL.template)",message="template is for policyRefs; give values to make the built objects templates"
 type KustomizationRef struct {
 	SourceRef  `json:",inline"`
 	RefOptions `json:",inline"`
@@ -75,6 +77,7 @@ type SourceRef struct {
 	// +optional
 	Git *GitSource `json:"git,omitempty"`
 	// A folder or file inside the source; without it, the root. It is a template.
+	// In policyRefs, a ConfigMap or Secret is always read whole.
 	// +optional
 	Path string `json:"path,omitempty"`
 	// Remote delivers to each matching cluster. Local delivers, for each matching

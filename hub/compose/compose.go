@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/problem"
@@ -21,8 +23,9 @@ import (
 
 // Composer holds what clusters share. Its zero value is ready for use.
 type Composer struct {
-	outputs memo[render.Output]
-	renders memo[render.Render]
+	kustomizations memo[kustomization]
+	attempts       memo[attempt]
+	renders        memo[render.Render]
 }
 
 // Memory is what one profile on one cluster keeps between passes. Its zero value is ready for use.
@@ -31,7 +34,12 @@ type Memory struct {
 	Revision string
 	Versions []v1alpha1.SourceVersion
 
+	// cluster tells a cluster that was rebuilt from the one for which the rest was made.
+	cluster types.UID
+	builds  pins
+	// pins and drafts are by source.
 	pins        map[string]pins
+	drafts      map[string]draft
 	evaluations map[evaluationKey]*evaluation
 	resources   map[string]*resource
 }
@@ -65,7 +73,13 @@ type session struct {
 // returns both if only charts are at fault: they then stay as they were.
 func (c *Composer) Compose(ctx context.Context, request *Request) (*render.Render, error) {
 	s := &session{Composer: c, Request: request, inputs: render.Inputs{Exclusions: request.Spec.DriftExclusions}}
-	s.next = Memory{pins: map[string]pins{}, evaluations: map[evaluationKey]*evaluation{}, resources: map[string]*resource{}}
+	s.next = Memory{
+		cluster: request.Connection.Identity.UID, pins: map[string]pins{}, drafts: map[string]draft{},
+		evaluations: map[evaluationKey]*evaluation{}, resources: map[string]*resource{},
+	}
+	if request.Memory.cluster != s.next.cluster {
+		*request.Memory = Memory{}
+	}
 	s.facts = &facts{request: request, resources: map[string]*resource{}}
 	defer func() { *request.Memory = s.next }()
 

@@ -16,9 +16,9 @@ import (
 type finisher struct {
 	spec *v1alpha1.ProfileSpec
 	// identity is empty if there is nothing to do.
-	identity           string
-	patched, sensitive bool
-	compile            func() (*patch.Set, error)
+	identity                   string
+	patched, sensitive, impure bool
+	compile                    func() (*patch.Set, error)
 }
 
 func (s *session) newFinisher(ctx context.Context) (*finisher, error) {
@@ -37,7 +37,8 @@ func (s *session) newFinisher(ctx context.Context) (*finisher, error) {
 		return nil, invalid("patchesFrom", err)
 	}
 	all := slices.Concat(inline, templated, plain)
-	if f.patched, f.sensitive = len(all) > 0, all.sensitive(); f.patched || len(s.Spec.ExtraLabels)+len(s.Spec.ExtraAnnotations) > 0 {
+	f.patched, f.sensitive, f.impure = len(all) > 0, all.sensitive(), all.impure()
+	if f.patched || len(s.Spec.ExtraLabels)+len(s.Spec.ExtraAnnotations) > 0 {
 		rest, _ := json.Marshal([]any{targets, s.Spec.ExtraLabels, s.Spec.ExtraAnnotations}) // They are plain strings.
 		f.identity = render.Hash(all.identity(), string(rest))
 	}

@@ -4,21 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/render"
-	"mooring.dev/mooring/hub/render/kustomize"
 	"mooring.dev/mooring/hub/source"
 )
-
-// kustomizeKey holds the archive in a ConfigMap or Secret.
-const kustomizeKey = "kustomize.tar.gz"
 
 // fetched is an entry's source, with the entry's own templates executed.
 type fetched struct {
@@ -63,11 +57,12 @@ func (s *session) fetch(ctx context.Context, ref v1alpha1.SourceRef, options v1a
 }
 
 // add renders an entry's documents, unless an output of the same basis exists, and adds its part.
-func (s *session) add(ctx context.Context, f *fetched, basis string, build func() ([]render.Document, *render.Output, error)) (err error) {
+// The inputs are the texts that go into them, and build reports whether it called a random or time function.
+func (s *session) add(ctx context.Context, f *fetched, basis string, inputs texts, build func() ([]render.Document, bool, error)) (err error) {
 	f.part.Output, err = s.output(ctx, recipe{
-		source: f.part.Source, basis: render.Hash(basis, s.finisher.identity),
+		source: f.part.Source, basis: render.Hash(basis, s.finisher.identity), private: inputs.impure(),
 		build: func(*asking) (*render.Output, error) {
-			documents, traits, err := build()
+			documents, impure, err := build()
 			if err == nil {
 				documents, err = s.finisher.finish(documents, metav1.NamespaceDefault)
 			}
@@ -76,20 +71,37 @@ func (s *session) add(ctx context.Context, f *fetched, basis string, build func(
 			}
 			output, err := render.NewOutput("", documents)
 			if err == nil {
-				output.Private, output.Sensitive = traits.Private, traits.Sensitive || s.finisher.sensitive
+				output.Private, output.Sensitive = impure, inputs.sensitive() || s.finisher.sensitive
 			}
 			return output, err
 		},
 	})
 	if err != nil {
-		return invalid(f.part.Source, err)
+		return invalid(f.part.Source, s.masked(err, inputs))
 	}
 	s.inputs.Parts = append(s.inputs.Parts, f.part)
 	return nil
 }
 
+// masked takes out of an error the values of the Secrets that may have gone into the documents.
+func (s *session) masked(err error, inputs texts) error {
+	if mayPass(err) || !inputs.sensitive() && !s.finisher.sensitive {
+		return err
+	}
+	var secrets []string
+	for _, input := range inputs {
+		if input.sensitive {
+			secrets = append(secrets, input.value)
+		}
+	}
+	for _, resource := range s.facts.resources {
+		secrets = append(secrets, resource.secrets()...)
+	}
+	return errors.New(render.Mask(err.Error(), secrets))
+}
+
 func (s *session) addNothing(ctx context.Context, f *fetched) error {
-	return s.add(ctx, f, "nothing", func() ([]render.Document, *render.Output, error) { return nil, &render.Output{}, nil })
+	return s.add(ctx, f, "nothing", nil, func() ([]render.Document, bool, error) { return nil, false, nil })
 }
 
 func (s *session) addPolicy(ctx context.Context, ref v1alpha1.PolicyRef) error {
@@ -100,105 +112,45 @@ func (s *session) addPolicy(ctx context.Context, ref v1alpha1.PolicyRef) error {
 	if f.content == nil {
 		return s.addNothing(ctx, f)
 	}
-	content := f.content
-	if !f.onHub() {
-		if content, err = content.Under(f.ref.Path); errors.Is(err, source.ErrMissing) && ref.Optional {
-			return s.addNothing(ctx, f)
-		} else if err != nil {
-			return invalid(f.part.Source, err)
-		}
+	content, err := f.manifests()
+	if errors.Is(err, source.ErrMissing) && ref.Optional {
+		return s.addNothing(ctx, f)
+	} else if err != nil {
+		return invalid(f.part.Source, err)
 	}
-	templated := isTemplated(f.content) || ref.RemoteURL != nil && ref.RemoteURL.Template || ref.Git != nil && ref.Git.Template
-	read := func() (texts, error) {
-		return s.files(ctx, content, f.manifestNames(content), templated, f.part.Sensitive)
+	if !isTemplated(f.content) && (ref.RemoteURL == nil || !ref.RemoteURL.Template) && (ref.Git == nil || !ref.Git.Template) {
+		return s.add(ctx, f, "yaml "+content.Digest, nil, func() ([]render.Document, bool, error) {
+			documents, err := render.DecodeFiles(content.Files)
+			return documents, false, err
+		})
 	}
-	basis := content.Digest
-	if templated {
-		files, err := read()
-		if err != nil {
-			return invalid(f.part.Source, err)
-		}
-		basis = fmt.Sprint(files.identity(), files.sensitive())
+	files, err := s.files(ctx, content, true, f.part.Sensitive)
+	if err != nil {
+		return invalid(f.part.Source, err)
 	}
-	return s.add(ctx, f, fmt.Sprint("yaml ", f.onHub(), basis), func() ([]render.Document, *render.Output, error) {
-		files, err := read()
-		if err != nil {
-			return nil, nil, err
-		}
+	return s.add(ctx, f, "template "+files.identity(), files, func() ([]render.Document, bool, error) {
 		data := make(map[string][]byte, len(files))
 		for _, file := range files {
 			data[file.name] = []byte(file.value)
 		}
 		documents, err := render.DecodeFiles(data)
-		return documents, &render.Output{Sensitive: templated && files.sensitive()}, err
+		return documents, false, err
 	})
 }
 
-// manifestNames leaves out what else a repository or an archive holds: READMEs, licences, CI settings.
-func (f *fetched) manifestNames(content *source.Content) []string {
-	names := content.Names()
-	if single := len(names) == 1 && (f.ref.RemoteURL != nil || names[0] == path.Base(f.ref.Path)); f.onHub() || single {
-		return names
+// manifests leaves out what else a repository or an archive holds, such as
+// READMEs and CI settings, so that a change to those makes no new revision.
+func (f *fetched) manifests() (*source.Content, error) {
+	if f.onHub() {
+		return f.content, nil
 	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		hidden := strings.HasPrefix(name, ".") || strings.Contains(name, "/.")
-		return hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
-	})
-}
-
-func (s *session) addKustomization(ctx context.Context, ref v1alpha1.KustomizationRef) error {
-	f, err := s.fetch(ctx, ref.SourceRef, ref.RefOptions)
+	content, err := f.content.Under(f.ref.Path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if f.content == nil {
-		return s.addNothing(ctx, f)
+	named := f.content.Files[f.ref.Path] != nil || f.ref.RemoteURL != nil && len(f.content.Files) == 1 && content == f.content
+	if named {
+		return content, nil
 	}
-	content := f.content
-	if f.onHub() && content.Files[kustomizeKey] != nil {
-		content, err = content.Unpacked(kustomizeKey)
-	}
-	components := slices.Clone(ref.Components)
-	for i := 0; i < len(components) && err == nil; i++ {
-		err = s.expand(ctx, "components", &components[i])
-	}
-	var values texts
-	if err == nil {
-		values, err = s.kustomizeValues(ctx, ref)
-	}
-	if err != nil {
-		return invalid(f.part.Source, err)
-	}
-	basis := render.Hash(append([]string{"kustomize", content.Digest, f.ref.Path, ref.TargetNamespace, values.identity()}, components...)...)
-	return s.add(ctx, f, basis, func() ([]render.Document, *render.Output, error) {
-		traits := &render.Output{Sensitive: values.sensitive()}
-		documents, err := kustomize.Build(ctx, content.Files, f.ref.Path, components)
-		if err == nil && len(values) > 0 {
-			flat := map[string]string{}
-			for _, value := range values {
-				flat[value.name] = value.value
-			}
-			if documents, traits.Private, err = kustomize.Substitute(ctx, documents, flat); err != nil && traits.Sensitive {
-				err = errors.New(render.Mask(err.Error(), slices.Collect(maps.Values(flat))))
-			}
-		}
-		if err == nil && ref.TargetNamespace != "" {
-			kustomize.SetNamespace(documents, ref.TargetNamespace)
-		}
-		return documents, traits, err
-	})
-}
-
-// kustomizeValues returns the values in rising precedence.
-func (s *session) kustomizeValues(ctx context.Context, ref v1alpha1.KustomizationRef) (texts, error) {
-	var inline texts
-	for _, name := range slices.Sorted(maps.Keys(ref.Values)) {
-		value, err := s.inline(ctx, name, ref.Values[name])
-		if err != nil {
-			return nil, err
-		}
-		inline = append(inline, value)
-	}
-	plain, templated, err := s.valuesFrom(ctx, ref.ValuesFrom)
-	return slices.Concat(inline, templated, plain), err
+	return content.Manifests(), nil
 }

@@ -33,10 +33,15 @@ func (m *memo[T]) get(key string, held *pins, compute func() (*T, error)) (*T, e
 	defer r.mu.Unlock()
 	if !r.done {
 		r.value, r.err = compute()
-		failure, sorted := errors.AsType[*problem.Problem](r.err)
-		r.done = !sorted || failure.Sort == problem.Stalled
+		r.done = !mayPass(r.err)
 	}
 	return r.value, r.err
+}
+
+// mayPass reports whether an error is sorted as one that needs no change of input.
+func mayPass(err error) bool {
+	failure, sorted := errors.AsType[*problem.Problem](err)
+	return sorted && failure.Sort != problem.Stalled
 }
 
 func (m *memo[T]) slot(key string) *result[T] {

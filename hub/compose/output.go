@@ -14,66 +14,88 @@ type recipe struct {
 	source string
 	// basis is a hash of all inputs that are known beforehand.
 	basis string
+	// private is set if one of those inputs holds a random value.
+	private bool
 	// prepare, if set, runs only when an output must be made. It returns what
 	// else clusters must have in common to share one, or false if they cannot.
 	prepare func() (variant string, shareable bool, err error)
 	build   func(*asking) (*render.Output, error)
 }
 
+// attempt is the outcome of a build. Good or bad, it stands while the answers that it got do.
+type attempt struct {
+	output  *render.Output
+	failure error
+	asked   map[string]string
+}
+
+// draft is an attempt that is not in the stored render: it failed, or it waits for a check or another source.
+type draft struct {
+	*attempt
+	// key says for which basis it was made, and which output it was to replace.
+	key string
+}
+
 // output returns the stored output if it still stands, else one that another cluster has made, else a new one.
 func (s *session) output(ctx context.Context, r recipe) (*render.Output, error) {
-	key := r.basis + " " + string(s.Cluster.UID) + " " + string(s.Connection.Identity.UID)
+	s.next.pins[r.source] = s.Memory.pins[r.source]
+	key := r.basis
 	if stored, found := s.Stored.Part(r.source); found {
-		stands, err := s.stands(ctx, stored.Output, r.basis)
-		if stands || err != nil {
-			s.next.pins[r.source] = s.Memory.pins[r.source]
-			return stored.Output, err
+		if stored.Output.Basis == r.basis {
+			if stands, err := s.facts.confirm(ctx, stored.Output.Asked); stands || err != nil {
+				return stored.Output, err
+			}
 		}
 		key += " " + stored.Output.Revision
 	}
-	var held pins
-	defer func() { s.next.pins[r.source] = held }()
-	for {
-		output, err := s.outputs.get(key, &held, func() (*render.Output, error) { return s.share(ctx, r, &held) })
-		if err != nil {
+	if earlier := s.Memory.drafts[r.source]; earlier.key == key {
+		s.next.drafts[r.source] = earlier
+		if stands, err := s.facts.confirm(ctx, earlier.asked); err != nil {
 			return nil, err
+		} else if stands {
+			return earlier.output, earlier.failure
 		}
-		// One that has waited for a check to pass may have been overtaken meanwhile.
-		if stands, err := s.stands(ctx, output, r.basis); stands || err != nil {
-			return output, err
-		}
-		key += " " + output.Revision
 	}
+	var held pins
+	made, err := s.share(ctx, r, &held)
+	if err != nil {
+		return nil, err
+	}
+	s.next.pins[r.source], s.next.drafts[r.source] = held, draft{made, key}
+	return made.output, made.failure
 }
 
-func (s *session) share(ctx context.Context, r recipe, held *pins) (output *render.Output, err error) {
+func (s *session) share(ctx context.Context, r recipe, held *pins) (made *attempt, err error) {
 	variant, shareable := "", true
 	if r.prepare != nil {
 		if variant, shareable, err = r.prepare(); err != nil {
 			return nil, err
 		}
 	}
+	if !shareable || r.private || s.finisher.impure {
+		return s.build(ctx, r)
+	}
 	// Clusters that give different answers each try the outputs that those before them have made.
-	for key := r.basis + " " + variant; shareable; key += " " + output.Revision {
-		made := false
-		output, err = s.outputs.get(key, held, func() (*render.Output, error) {
-			made = true
+	for key := r.basis + " " + variant; ; key += " " + made.output.Revision {
+		own := false
+		made, err = s.attempts.get(key, held, func() (*attempt, error) {
+			own = true
 			return s.build(ctx, r)
 		})
-		if made {
-			return output, err
+		if own {
+			return made, err
 		}
-		if err != nil || output.Private {
-			break
+		if err != nil || made.failure != nil || made.output.Private {
+			return s.build(ctx, r)
 		}
-		if stands, err := s.stands(ctx, output, r.basis); stands || err != nil {
-			return output, err
+		if stands, err := s.facts.confirm(ctx, made.asked); stands || err != nil {
+			return made, err
 		}
 	}
-	return s.build(ctx, r)
 }
 
-func (s *session) build(ctx context.Context, r recipe) (*render.Output, error) {
+// build returns an error only for what may pass by itself.
+func (s *session) build(ctx context.Context, r recipe) (*attempt, error) {
 	asking := s.facts.ask(ctx)
 	output, err := r.build(asking)
 	asked, askErr := asking.done()
@@ -81,19 +103,15 @@ func (s *session) build(ctx context.Context, r recipe) (*render.Output, error) {
 	case askErr != nil:
 		return nil, askErr
 	case ctx.Err() != nil:
-		return nil, problem.From(ctx.Err()) // Not the input's fault, and not to be remembered as such.
-	case err != nil:
+		return nil, problem.From(ctx.Err())
+	case mayPass(err):
 		return nil, err
+	case err != nil:
+		return &attempt{failure: err, asked: asked}, nil
 	}
 	output.Basis, output.Asked, output.Revision = r.basis, asked, hashAnswers(r.basis, asked)
-	return output, nil
-}
-
-func (s *session) stands(ctx context.Context, output *render.Output, basis string) (bool, error) {
-	if output.Basis != basis {
-		return false, nil
-	}
-	return s.facts.confirm(ctx, output.Asked)
+	output.Private = output.Private || r.private || s.finisher.impure
+	return &attempt{output: output, asked: asked}, nil
 }
 
 func hashAnswers(basis string, asked map[string]string) string {

@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,18 @@ type resource struct {
 	content map[string]any
 	hash    string
 	secret  bool
+}
+
+// secrets lists a Secret's values.
+func (r *resource) secrets() (values []string) {
+	if !r.secret {
+		return nil
+	}
+	for _, encoded := range render.TextsIn(r.content["data"]) {
+		plain, _ := base64.StdEncoding.DecodeString(encoded) // The API server has checked it.
+		values = append(values, string(plain))
+	}
+	return values
 }
 
 func (s *session) loadResources(ctx context.Context) error {
@@ -63,8 +76,7 @@ func newResource(live *unstructured.Unstructured, ref v1alpha1.TemplateResourceR
 		seen.SetNamespace(live.GetNamespace())
 		seen.SetName(live.GetName())
 		for _, field := range ref.WatchFields {
-			path := strings.Split(strings.TrimPrefix(field, "."), ".")
-			if value, found, _ := unstructured.NestedFieldNoCopy(whole, path...); found {
+			if path, value := locate(whole, strings.TrimPrefix(field, ".")); path != nil {
 				_ = unstructured.SetNestedField(seen.Object, value, path...) // The same path exists in the whole.
 			}
 		}
@@ -74,4 +86,20 @@ func newResource(live *unstructured.Unstructured, ref v1alpha1.TemplateResourceR
 	seen.SetResourceVersion("")
 	encoded, _ := json.Marshal(seen.Object) // It was decoded from JSON.
 	return &resource{content: seen.Object, hash: render.Hash(encoded), secret: render.KeyOf(live).Is(v1alpha1.KindSecret)}
+}
+
+// locate follows a dotted path whose keys may have dots themselves, as in data.ca.crt. It returns no path if there is no such field.
+func locate(fields map[string]any, dotted string) (path []string, value any) {
+	if value, found := fields[dotted]; found {
+		return []string{dotted}, value
+	}
+	for key, child := range fields {
+		inner, isMap := child.(map[string]any)
+		if rest, leads := strings.CutPrefix(dotted, key+"."); leads && isMap {
+			if path, value := locate(inner, rest); path != nil {
+				return append([]string{key}, path...), value
+			}
+		}
+	}
+	return nil, nil
 }

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"unique"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/problem"
@@ -20,28 +23,27 @@ type text struct {
 	name, value string
 	// identity goes into revisions. For a template that calls a random or time
 	// function it is a hash of what went in, since what comes out never repeats.
-	identity  string
-	sensitive bool
+	identity          string
+	sensitive, impure bool
 }
 
 // texts is a sequence of inputs that are used together.
 type texts []text
 
 func (all texts) identity() string {
-	identities := make([]string, 0, 2*len(all))
+	identities := make([]string, 0, 3*len(all))
 	for _, one := range all {
-		identities = append(identities, one.name, one.identity)
+		identities = append(identities, one.name, one.identity, strconv.FormatBool(one.sensitive))
 	}
 	return render.Hash(identities...)
 }
 
 func (all texts) sensitive() bool {
-	for _, one := range all {
-		if one.sensitive {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(all, func(one text) bool { return one.sensitive })
+}
+
+func (all texts) impure() bool {
+	return slices.ContainsFunc(all, func(one text) bool { return one.impure })
 }
 
 type evaluationKey struct {
@@ -53,8 +55,10 @@ type evaluationKey struct {
 // evaluation is the result of a template, which stands while what it asked does.
 type evaluation struct {
 	text
-	asked map[string]string
-	err   error
+	// interned lets clusters with the same result hold one copy of it.
+	interned unique.Handle[string]
+	asked    map[string]string
+	err      error
 }
 
 func (s *session) evaluate(ctx context.Context, key evaluationKey, execute func(*asking) (template.Result, error)) (text, error) {
@@ -70,7 +74,8 @@ func (s *session) evaluate(ctx context.Context, key evaluationKey, execute func(
 	if askErr != nil || ctx.Err() != nil {
 		return text{}, problem.From(cmp.Or(askErr, ctx.Err()))
 	}
-	fresh := &evaluation{text: text{name: key.name, value: result.Text, identity: render.Hash(result.Text)}, asked: asked, err: err}
+	fresh := &evaluation{interned: unique.Make(result.Text), asked: asked, err: err}
+	fresh.text = text{name: key.name, value: fresh.interned.Value(), identity: render.Hash(result.Text), impure: result.Impure}
 	if result.Impure {
 		fresh.identity = hashAnswers(render.Hash(s.Cluster.Namespace, s.Cluster.Name, key.name, key.content), asked)
 	}
@@ -104,7 +109,7 @@ func (s *session) expand(ctx context.Context, name string, fields ...*string) er
 			return err
 		case expanded.sensitive:
 			return fmt.Errorf("%s is shown in status, so its template may not read a Secret", name)
-		case expanded.identity != render.Hash(expanded.value):
+		case expanded.impure:
 			return fmt.Errorf("%s must be the same each time, so its template may not call a random or time function", name)
 		}
 		*field = strings.TrimSpace(expanded.value)
@@ -130,7 +135,8 @@ func (s *session) names(ctx context.Context, namespace, name string) (string, st
 }
 
 // files returns a source's files in order, executed if the source is a template.
-func (s *session) files(ctx context.Context, content *source.Content, names []string, templated, sensitive bool) (texts, error) {
+func (s *session) files(ctx context.Context, content *source.Content, templated, sensitive bool) (texts, error) {
+	names := content.Names()
 	all := make(texts, len(names))
 	for i, name := range names {
 		if !templated {
@@ -171,7 +177,7 @@ func (s *session) valuesFrom(ctx context.Context, refs []v1alpha1.ValueFrom) (pl
 		} else if err != nil {
 			return nil, nil, fetchProblem(from.String(), err)
 		}
-		files, err := s.files(ctx, content, content.Names(), isTemplated(content), ref.Kind == v1alpha1.KindSecret)
+		files, err := s.files(ctx, content, isTemplated(content), ref.Kind == v1alpha1.KindSecret)
 		switch {
 		case err != nil:
 			return nil, nil, invalid(from.String(), err)

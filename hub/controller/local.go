@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,12 +38,13 @@ func (r *summaryReconciler) syncBoth(ctx context.Context, p *pairing, site *deli
 		}
 		return r.syncLocal(ctx, p, site, p.goal)
 	}
-	localGoal, remoteGoal := p.goal, p.goal
-	if p.goal == delivery.Deliver && !compose.HasLocal(&p.profile.Spec) {
+	localGoal, remoteGoal, mode := p.goal, p.goal, p.profile.Spec.SyncMode
+	// A dry run previews the loss of the last local entry, and OneTime takes up no edit.
+	if p.goal == delivery.Deliver && !compose.HasLocal(&p.profile.Spec) && mode != v1alpha1.SyncDryRun && mode != v1alpha1.SyncOneTime {
 		localGoal = delivery.Withdraw
 	}
 	local, localValid := r.syncLocal(ctx, p, site, localGoal)
-	if localGoal == delivery.Deliver && !local.Applied && p.profile.Spec.SyncMode != v1alpha1.SyncDryRun {
+	if localGoal == delivery.Deliver && !local.Applied && mode != v1alpha1.SyncDryRun {
 		remoteGoal = delivery.Keep
 	}
 	remote, valid := r.sync(ctx, p, site, remoteGoal)
@@ -51,8 +53,13 @@ func (r *summaryReconciler) syncBoth(ctx context.Context, p *pairing, site *deli
 
 func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, remote *delivery.Site, goal delivery.Goal) (delivery.Outcome, bool) {
 	site, disconnected := r.fleet.Local()
-	if site == nil {
-		return delivery.Outcome{Problem: onHub(disconnected)}, disconnected != nil
+	switch leaving := goal == delivery.Withdraw || goal == delivery.Leave; {
+	case disconnected != nil && leaving && p.localRevision == "":
+		return delivery.Outcome{Withdrawn: true}, true
+	case disconnected != nil:
+		return delivery.Outcome{Problem: onHub(disconnected)}, true
+	case site == nil:
+		return delivery.Outcome{Problem: onHub(problem.Wait(v1alpha1.ReasonConnecting, "connecting"))}, false
 	}
 	// Checks are about the workload cluster.
 	spec := p.profile.Spec
@@ -62,17 +69,32 @@ func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, remote *d
 	order.Starting = func(revision string) error {
 		// Without this record, dropping the last local entry during an outage of the hub would leak its objects.
 		return r.records.updateStatus(ctx, p.summary, func() {
-			p.summary.Status.LocalRevision = revision
+			p.summary.Status.LocalRevision, p.localRevision = revision, revision
 			p.observe().notReady(problem.Wait(v1alpha1.ReasonProgressing, "applying revision %s to the management cluster", revision))
 		})
 	}
 	outcome, valid := site.Sync(ctx, order)
-	if outcome.Problem = onHub(outcome.Problem); outcome.Withdrawn && spec.SyncMode != v1alpha1.SyncDryRun {
-		p.localRevision = ""
-	} else if spec.SyncMode != v1alpha1.SyncDryRun {
-		p.localRevision = outcome.Revision
+	outcome.Problem = onHub(outcome.Problem)
+	switch {
+	case spec.SyncMode == v1alpha1.SyncDryRun:
+	case outcome.Withdrawn:
+		p.localRevision, p.local = "", compose.Memory{}
+	default:
+		p.localRevision = cmp.Or(outcome.Revision, p.localRevision)
 	}
 	return outcome, valid
+}
+
+// keepLocal enforces the local content of a cluster that is not connected, and says when to do so again.
+func (r *summaryReconciler) keepLocal(ctx context.Context, p *pairing) time.Time {
+	if p.localRevision == "" || p.cluster.Spec.Paused {
+		return time.Time{}
+	}
+	outcome, _ := r.syncLocal(ctx, p, nil, delivery.Keep)
+	r.recordDrift(ctx, p, outcome.Drift)
+	p.unshown = append(p.unshown, outcome.Drift...)
+	p.unshown = p.unshown[max(len(p.unshown)-v1alpha1.MaxExamples, 0):]
+	return outcome.Again
 }
 
 func onHub(failure *problem.Problem) *problem.Problem {
@@ -98,9 +120,7 @@ func merge(local, remote delivery.Outcome) delivery.Outcome {
 	all.AwaitingApproval = cmp.Or(local.AwaitingApproval, remote.AwaitingApproval)
 	all.AgentSilence = cmp.Or(remote.AgentSilence, local.AgentSilence)
 	all.Standing = cmp.Or(remote.Standing, local.Standing)
-	if all.Again.IsZero() || !local.Again.IsZero() && local.Again.Before(all.Again) {
-		all.Again = local.Again
-	}
+	all.Again = earlier(local.Again, remote.Again)
 	if local.Preview != nil && remote.Preview != nil {
 		l, r := local.Preview, remote.Preview
 		all.Preview = &v1alpha1.Preview{

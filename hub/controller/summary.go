@@ -25,6 +25,8 @@ const (
 	defaultTier = 100
 	// progressInterval spaces the status writes that only say how far a rollout has got.
 	progressInterval = time.Second
+	// fetchPatience is how long status stays as it is while a source is being fetched.
+	fetchPatience = 30 * time.Second
 )
 
 // summaryReconciler delivers one profile to one cluster.
@@ -47,6 +49,8 @@ type memory struct {
 	remote, local compose.Memory
 	// quietUntil is when mere progress is worth a status write again.
 	quietUntil time.Time
+	// fetchingSince is zero unless the last pass waited for a source.
+	fetchingSince time.Time
 	// unshown holds drift that no status write has recorded yet.
 	unshown []v1alpha1.Drift
 	// previewStored is the hash of the preview in the ConfigMap.
@@ -81,7 +85,8 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	case leaving && disconnected != nil && p.leavesNothingToDelete():
 		return resultOf(time.Time{}, r.finish(ctx, p))
 	case disconnected != nil:
-		return resultOf(time.Time{}, r.records.updateStatus(ctx, p.summary, func() { p.showDisconnected(disconnected) }))
+		again := r.keepLocal(ctx, p)
+		return resultOf(again, r.records.updateStatus(ctx, p.summary, func() { p.showDisconnected(disconnected) }))
 	case site == nil:
 		return reconcile.Result{}, nil // The fleet wakes us with the result of its first attempt.
 	}
@@ -193,8 +198,8 @@ func (r *summaryReconciler) announce(ctx context.Context, p *pairing, revision s
 	})
 }
 
-func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *delivery.Outcome) error {
-	for _, drift := range firstExamples(outcome.Drift) {
+func (r *summaryReconciler) recordDrift(ctx context.Context, p *pairing, drifts []v1alpha1.Drift) {
+	for _, drift := range firstExamples(drifts) {
 		eventType := corev1.EventTypeWarning
 		if drift.Outcome == v1alpha1.DriftRepaired {
 			eventType = corev1.EventTypeNormal
@@ -202,6 +207,10 @@ func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *del
 		recordEvent(ctx, r.client, kindSummary, p.summary, eventType, "Drift"+string(drift.Outcome), fmt.Sprintf("%s at %s; %s",
 			drift, drift.DetectedAt.UTC().Format("2006-01-02T15:04:05.000Z"), describeOutcome(drift)))
 	}
+}
+
+func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *delivery.Outcome) error {
+	r.recordDrift(ctx, p, outcome.Drift)
 	if err := r.storePreview(ctx, p, outcome.Preview); err != nil {
 		return err
 	}

@@ -97,19 +97,31 @@ func describeOutcome(drift v1alpha1.Drift) string {
 // postpones reports whether an outcome is not worth a status write yet, and when to look again.
 func (p *pairing) postpones(outcome *delivery.Outcome) (again time.Time, postponed bool) {
 	status := &p.summary.Status
+	if outcome.Problem == nil || outcome.Problem.Reason != v1alpha1.ReasonFetching {
+		p.fetchingSince = time.Time{}
+	} else if p.fetchingSince.IsZero() {
+		p.fetchingSince = time.Now()
+	}
 	if outcome.Problem == nil || len(p.unshown) > 0 {
 		return time.Time{}, false
 	}
 	switch outcome.Problem.Reason {
 	case v1alpha1.ReasonFetching:
 		// A hub that has just started fetches everything, mostly to find it as it was.
-		return outcome.Again, status.ProfileGeneration == p.profile.Generation && status.ObservedGeneration == p.summary.Generation
+		until := p.fetchingSince.Add(fetchPatience)
+		current := status.ProfileGeneration == p.profile.Generation && status.ObservedGeneration == p.summary.Generation
+		return earlier(until, outcome.Again), current && time.Now().Before(until)
 	case v1alpha1.ReasonProgressing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonWaitingForDependency:
-		if again = p.quietUntil; !outcome.Again.IsZero() && outcome.Again.Before(again) {
-			again = outcome.Again
-		}
 		ready := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ReadyCondition)
-		return again, !ready && outcome.Problem.Sort == problem.Waiting && time.Now().Before(p.quietUntil)
+		return earlier(p.quietUntil, outcome.Again), !ready && outcome.Problem.Sort == problem.Waiting && time.Now().Before(p.quietUntil)
 	}
 	return time.Time{}, false
+}
+
+// earlier returns the first of two times, where zero is never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -191,7 +191,7 @@ func (f *Fleet) takeSeat(key Key, wanted seat) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for held, holder := range f.seats {
-		if f.members[holder] == nil || holder == key {
+		if f.members[holder] == nil && holder != LocalKey() || holder == key {
 			delete(f.seats, held)
 		}
 	}

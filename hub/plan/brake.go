@@ -59,8 +59,10 @@ func successorOf(source string, current, next *render.Render, wasHeld bool) (ren
 		return part, true
 	}
 	origin, _, _ := strings.Cut(source, render.PathSeparator)
+	// A source that is held and no longer listed was replaced by an earlier edit, so its successor is not new.
+	_, wasListed := current.Part(source)
 	for _, part := range next.Inputs.Parts {
-		if _, known := current.Part(part.Source); known && !wasHeld || part.Chart != nil {
+		if _, known := current.Part(part.Source); known && (wasListed || !wasHeld) || part.Chart != nil {
 			continue
 		}
 		if other, _, _ := strings.Cut(part.Source, render.PathSeparator); other == origin || part.Output.Declared() == 0 && !part.Options.AllowEmpty {

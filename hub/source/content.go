@@ -5,7 +5,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"mooring.dev/mooring/hub/source/tree"
@@ -62,6 +64,19 @@ func (c *Content) Under(path string) (*Content, error) {
 		}
 		return c.with(files), nil
 	})
+}
+
+// Manifests returns the YAML and JSON files, but for those that are hidden or in a hidden folder.
+func (c *Content) Manifests() *Content {
+	manifests, _ := derive(c, view{sort: "manifests"}, func() (*Content, error) {
+		files := maps.Clone(c.Files)
+		maps.DeleteFunc(files, func(name string, _ []byte) bool {
+			hidden := strings.HasPrefix(name, ".") || strings.Contains(name, "/.")
+			return hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+		})
+		return c.with(files), nil
+	})
+	return manifests
 }
 
 // Unpacked returns the files of the tar.gz under a key. A key that is absent is a mistake, not ErrMissing.
