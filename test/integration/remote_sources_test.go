@@ -116,7 +116,7 @@ var _ = Describe("A remote source", func() {
 		installFluxSource(ctx, kind, plural)
 		object := w.liveOn(box.Management, fmt.Sprintf(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: %s,
   metadata: {name: app, namespace: $NS, annotations: {projectsveltos.io/template: ok}}}`, kind))
-		object.create(ctx, "flux")
+		Eventually(func() error { return box.Management.Client.Create(ctx, object.declared.DeepCopy()) }).Should(Succeed())
 		publish := func(revision string, signed func([]byte) []byte) {
 			archive := servers.Archive(w.expandFiles(fileSet{"app/a.yaml": configMap("first", revision+" on {{ .Cluster.metadata.name }}")}))
 			object.writeStatusAs(ctx, "flux", fmt.Sprintf(`{"artifact": {"url": %q, "digest": %q, "revision": %q}}`,

@@ -71,8 +71,7 @@ items:
 		numbers := func(name, spec string) string {
 			return "apiVersion: $NS.example.com/v1\nkind: Widget\nmetadata: {name: " + name + ", namespace: $NS}\nspec: " + spec + "\n"
 		}
-		_, err := box.Management.Apply(ctx, []byte(w.expand(widgetCRD+"\n---\n"+numbers("input", spec))))
-		Expect(err).NotTo(HaveOccurred())
+		Eventually(box.Management.Apply).WithContext(ctx).WithArguments([]byte(w.expand(widgetCRD + "\n---\n" + numbers("input", spec)))).Should(HaveLen(2))
 		w.storeTemplate(ctx, "app", widgetCRD+"\n---\n"+numbers("copied", `{{ .MgmtResources.it.spec | toYaml | nindent 2 }}`)+"---\n"+
 			numbers("printed", `{{ with .MgmtResources.it.spec }}{a: {{ quote .a }}, b: {{ quote .b }}, c: {{ quote .c }}, d: {{ .d }}, e: {{ .e }} }{{ end }}`))
 		w.storeKustomization(ctx, "built", kustomizationOf(numbers("built", `{a: "{{ .A }}", b: "004", c: "{{ .C }}", d: 1000000, e: 9007199254740993}`)))

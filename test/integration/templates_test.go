@@ -98,10 +98,8 @@ var _ = Describe("A template", func() {
 	})
 
 	DescribeTable("is not run again for a change of status", func(ctx context.Context, option string) {
-		_, err := box.Management.Apply(ctx, []byte(w.expand(widgetCRD)))
-		Expect(err).NotTo(HaveOccurred())
+		Eventually(box.Management.Apply).WithContext(ctx).WithArguments([]byte(w.expand(widgetCRD + "\n---\n" + widget("input", 1)))).Should(HaveLen(2))
 		input := w.liveOn(box.Management, widget("input", 1))
-		input.create(ctx, "someone")
 		w.storeTemplate(ctx, "app", templateShowing("drawn", `print .MgmtResources.part.spec.size (randAlpha 20)`))
 		w.storeTemplate(ctx, "witness", templateShowing("witness", `dig "status" "phase" "none" .MgmtResources.whole`))
 		w.profileFromYAML(ctx, `{policyRefs: [{kind: ConfigMap, name: app}, {kind: ConfigMap, name: witness}],

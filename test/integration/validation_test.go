@@ -43,7 +43,7 @@ var _ = Describe("The CRDs", func() {
 		Entry("an unknown stopMatchingBehavior", "ClusterProfile", "p", `{stopMatchingBehavior: Leave}`, "spec.stopMatchingBehavior"),
 		Entry("a delay that the hub could not decode", "ClusterProfile", "p", `{withdrawalDelay: 1d}`, "spec.withdrawalDelay"),
 		Entry("a source of an unknown kind", "ClusterProfile", "p", `{policyRefs: [{kind: Pod, name: a}]}`, "spec.policyRefs[0].kind"),
-		Entry("a source with no name", "ClusterProfile", "p", `{policyRefs: [{kind: Secret}]}`, "spec.policyRefs[0].name"),
+		Entry("a source with no name", "ClusterProfile", "p", `{policyRefs: [{kind: Secret}]}`, "needs a name"),
 		Entry("a cluster ref with no namespace", "ClusterProfile", "p", `{clusterRefs: [{name: a}]}`, "spec.clusterRefs[0].namespace"),
 		Entry("a profile's name that fits no label", "ClusterProfile", strings.Repeat("p", 64), `{}`, "at most 63"),
 		Entry("a cluster's name that fits no label", "WorkloadCluster", strings.Repeat("c", 64), `{kubeconfigRef: {name: a}}`, "at most 63"),

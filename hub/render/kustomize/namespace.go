@@ -13,7 +13,7 @@ import (
 
 // SetNamespace moves the documents, in place, to a namespace, unless that is
 // empty. References to their ServiceAccounts and Services follow. Only a cluster
-// can say which kinds have no namespace, so those get one too.
+// can say of every kind whether it has a namespace, so all but the usual ones get one.
 func SetNamespace(documents []render.Document, namespace string) {
 	if namespace == "" {
 		return
@@ -28,7 +28,9 @@ func SetNamespace(documents []render.Document, namespace string) {
 			moved[key] = true
 			moved[v1alpha1.ObjectKey{Kind: rbacv1.ServiceAccountKind, Namespace: key.Namespace, Name: "default"}] = true
 		}
-		object.SetNamespace(namespace)
+		if !isUsualClusterKind(key) {
+			object.SetNamespace(namespace)
+		}
 	}
 	for _, document := range documents {
 		kind, references := referencesIn(document.Content)
@@ -40,6 +42,15 @@ func SetNamespace(documents []render.Document, namespace string) {
 			}
 		}
 	}
+}
+
+// isUsualClusterKind spares these objects a namespace, so that two entries that differ in targetNamespace declare them alike.
+func isUsualClusterKind(key v1alpha1.ObjectKey) bool {
+	return key.Is(v1alpha1.KindNamespace, v1alpha1.KindCRD, "PersistentVolume",
+		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
+		"StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io", "PriorityClass.scheduling.k8s.io",
+		"IngressClass.networking.k8s.io", "RuntimeClass.node.k8s.io", "APIService.apiregistration.k8s.io") ||
+		key.Group == "admissionregistration.k8s.io"
 }
 
 func referencesIn(object map[string]any) (kind string, references []map[string]any) {
