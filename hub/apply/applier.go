@@ -17,6 +17,7 @@ import (
 	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/render"
 )
 
 // parallelism is enough to hide a slow link without crowding a small API server.
@@ -36,6 +37,8 @@ type Applier struct {
 	DryRun bool
 	// Defines reports whether the render holds the CRD of a kind, which a dry run does not create.
 	Defines func(schema.GroupKind) bool
+	// Earlier returns, for a dry run, the declaration that an entry was applied from, or nil.
+	Earlier func(*v1alpha1.Entry) *render.Object
 
 	namespaces singleflight.Group
 }

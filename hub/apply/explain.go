@@ -94,7 +94,7 @@ func (t *task) explain(err error) *problem.Problem {
 // mask takes out the declared secret values and the live ones.
 func (t *task) mask(message string) string {
 	if !t.Object.IsSecret() {
-		return message
+		return t.Object.MaskValues(message)
 	}
 	// A slip in indentation puts values under any field, and the server then prints all of that field.
 	message = regexp.MustCompile(`(: expected [\w ()]+, got ).*`).ReplaceAllString(message, "${1}"+render.Masked)

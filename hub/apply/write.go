@@ -186,7 +186,7 @@ func (a *attempt) preview(live, after *unstructured.Unstructured, fit fitting, e
 			}
 		}
 	}
-	a.result.Preview = Preview{plan.Update, diff.Describe(changes, a.Object)}
+	a.result.Preview = Preview{plan.Update, diff.Describe(changes, a.Earlier(a.Entry), a.Object)}
 	if len(changes) == 0 {
 		a.result.Preview.Op = plan.None
 	}

@@ -80,6 +80,12 @@ func (p *pass) makePreview(ctx context.Context, next *render.Render, situation *
 			return object.Manifest.Facts.Defines != nil && object.Manifest.Facts.Defines.Kind == kind
 		})
 	}
+	p.applier.Earlier = func(entry *v1alpha1.Entry) *render.Object {
+		if entry == nil || entry.Content == "" {
+			return nil
+		}
+		return situation.Body(entry)
+	}
 	situation.Mode = v1alpha1.SyncDriftDetection
 	result := &previewed{revision: next.Revision}
 	steps := p.previewSteps(next, situation, result)

@@ -45,12 +45,25 @@ func (p *pass) execute(ctx context.Context, declared *render.Render, steps []*pl
 	return results
 }
 
+// reopenRelease makes a release's end due along with its start. Otherwise a return
+// to the last content would leave the new revision pending, as its end looks done.
+func (p *pass) reopenRelease(step *plan.Step) {
+	if !render.IsMilestone(step.Key) || step.Key.Kind != render.ReleaseStart || step.Op == plan.Delete {
+		return
+	}
+	key := render.MilestoneOf(step.Key, render.ReleaseEnd)
+	if at := slices.IndexFunc(p.changes, func(other plan.Step) bool { return other.Key == key }); at >= 0 {
+		p.inventory.Put(p.changes[at].Intent())
+	}
+}
+
 // inherit takes over what a release had before it was ours, for the next pass to prune.
 func (p *pass) inherit(entries []*v1alpha1.Entry) {
 	for _, entry := range entries {
 		p.inventory.Put(entry)
 	}
 	if len(entries) > 0 {
+		p.unrecorded = true
 		p.problems = append(p.problems, problem.Wait(v1alpha1.ReasonProgressing, "%s: removing what it had before", entries[0].Source))
 		p.againAt(p.now)
 	}
@@ -71,7 +84,7 @@ func (p *pass) superviseReleases(ctx context.Context) {
 		start := p.inventory.Entries()[render.MilestoneOf(step.Key, render.ReleaseStart)]
 		declared := p.inventory.Stored().Render.Find(render.MilestoneOf(step.Key, render.ReleaseStart))
 		started := start != nil && declared != nil && start.State == v1alpha1.EntryExternal && start.Content == declared.Content()
-		if step.Key.Kind != render.ReleaseEnd || step.BlockedBy == nil || !started {
+		if step.Key.Kind != render.ReleaseEnd || !started || step.BlockedBy == nil || step.BlockedBy.Object.Source != step.Object.Source {
 			continue
 		}
 		wait := p.releaseWaits[step.Object.Source]

@@ -139,6 +139,7 @@ func (p *pass) intend(steps []*plan.Step) {
 		if step.Op != plan.Exists && step.Op != plan.Release && !p.intended[step] {
 			p.intended[step], p.unrecorded = true, true
 			p.inventory.Put(step.Intent())
+			p.reopenRelease(step)
 		}
 	}
 }

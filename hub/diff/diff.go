@@ -101,28 +101,35 @@ func Name(path fieldpath.Path) string {
 }
 
 // Describe lists the changes to an object one a line. Where a value may be secret, it shows only that the field differs.
-func Describe(changes []Change, object *render.Object) string {
+// earlier is the declaration that the object had until now, or nil if that is not known.
+func Describe(changes []Change, earlier, object *render.Object) string {
 	lines := make([]string, len(changes))
 	for i, change := range changes {
-		// A chart's earlier values are not known, so a field that loses its value may have held one.
-		after := encode(change.After)
-		masked := object.IsSecret() || object.HasValues() && (change.After == nil || object.MaskValues(after) != after)
-		show := func(value any) string {
-			if masked {
-				return render.Masked
-			}
-			return problem.Clip(encode(value), maxValueRunes)
+		before, after := show(change.Before, earlier, object), show(change.After, object)
+		if earlier == nil && object.Chart != nil {
+			before = render.Masked // It may be a value that someone gave to the Helm CLI.
 		}
 		switch name := Name(change.Path); {
 		case change.Before == nil:
-			lines[i] = fmt.Sprintf("+ %s: %s", name, show(change.After))
+			lines[i] = fmt.Sprintf("+ %s: %s", name, after)
 		case change.After == nil:
-			lines[i] = fmt.Sprintf("- %s: %s", name, show(change.Before))
+			lines[i] = fmt.Sprintf("- %s: %s", name, before)
 		default:
-			lines[i] = fmt.Sprintf("~ %s: %s -> %s", name, show(change.Before), show(change.After))
+			lines[i] = fmt.Sprintf("~ %s: %s -> %s", name, before, after)
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// show masks a value that is secret to any of the declarations.
+func show(value any, declarations ...*render.Object) string {
+	text := encode(value)
+	for _, object := range declarations {
+		if object != nil && (object.IsSecret() || object.MaskValues(text) != text) {
+			return render.Masked
+		}
+	}
+	return problem.Clip(text, maxValueRunes)
 }
 
 func encode(value any) string {

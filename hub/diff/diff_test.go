@@ -32,7 +32,7 @@ func TestDescribe(t *testing.T) {
 			var before, after map[string]any
 			g.Expect(yaml.Unmarshal([]byte(c.before), &before)).To(Succeed())
 			g.Expect(yaml.Unmarshal([]byte(c.after), &after)).To(Succeed())
-			g.Expect(diff.Describe(diff.Objects(before, after), &render.Object{Manifest: &render.Manifest{}, Provenance: render.Provenance{Sensitive: c.masked}})).To(Equal(c.want))
+			g.Expect(diff.Describe(diff.Objects(before, after), nil, &render.Object{Manifest: &render.Manifest{}, Provenance: render.Provenance{Sensitive: c.masked}})).To(Equal(c.want))
 		})
 	}
 }

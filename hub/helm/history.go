@@ -101,6 +101,12 @@ func sameInputs(a, b *release.Release) bool {
 	return a.Chart != nil && b.Chart != nil && inputsOf(a) == inputsOf(b)
 }
 
+// sameResult reports whether a new revision would tell nothing that a record does not.
+func sameResult(a, b *release.Release) bool {
+	return a.Manifest == b.Manifest && sameInputs(a, b) &&
+		slices.EqualFunc(a.Hooks, b.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
+}
+
 func inputsOf(record *release.Release) string {
 	texts := []string{record.Chart.Name()}
 	if record.Chart.Metadata != nil {

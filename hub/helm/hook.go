@@ -119,7 +119,9 @@ func (o *operation) advance(ctx context.Context, record *release.Release, event 
 }
 
 func (o *operation) launch(ctx context.Context, hook *release.Hook, object *hookObject, earlier *unstructured.Unstructured, run string) (*unstructured.Unstructured, error) {
-	if earlier != nil && (deletedOn(hook, release.HookBeforeHookCreation) || earlier.GetDeletionTimestamp() != nil) {
+	// Whatever the policy, a run of ours that did not succeed makes way, or there could be no retry.
+	unsuccessful := earlier != nil && runs(hook) && earlier.GetAnnotations()[runAnnotation] != "" && stateOf(earlier) != v1alpha1.Healthy
+	if unsuccessful || earlier != nil && (deletedOn(hook, release.HookBeforeHookCreation) || earlier.GetDeletionTimestamp() != nil) {
 		err := object.delete(ctx)
 		if err == nil {
 			earlier, err = object.get(ctx)

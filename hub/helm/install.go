@@ -44,6 +44,10 @@ func (o *operation) start(ctx context.Context, body milestone) error {
 	if err := cmp.Or(o.checkTitle(), o.awaitOthers()); err != nil {
 		return err
 	}
+	// It comes first, as the new record may push the earlier ones out of the history.
+	if err := o.inheritAll(ctx); err != nil {
+		return err
+	}
 	record, err := o.recordFor(ctx, body)
 	if err != nil || o.Applier.DryRun {
 		return err
@@ -61,8 +65,8 @@ func (o *operation) recordFor(ctx context.Context, body milestone) (*release.Rel
 		return nil, err
 	}
 	latest := o.history.latest()
-	unchanged := latest != nil && latest.Info.Status == common.StatusDeployed && latest.Manifest == wanted.Manifest && sameInputs(latest, wanted)
-	if o.current(body) != nil || unchanged && !ours(latest) {
+	unchanged := latest != nil && latest.Info.Status == common.StatusDeployed && sameResult(latest, wanted)
+	if o.current(body) != nil || unchanged {
 		if !o.label(latest, body) || o.Applier.DryRun {
 			return latest, nil
 		}
@@ -78,11 +82,6 @@ func (o *operation) recordFor(ctx context.Context, body milestone) (*release.Rel
 	}
 	if o.Applier.DryRun {
 		return wanted, nil
-	}
-	if last := o.history.deployed(); last != nil && !ours(last) {
-		if err := o.inherit(ctx, last); err != nil {
-			return nil, err
-		}
 	}
 	return wanted, o.create(ctx, wanted, body, what)
 }

@@ -41,10 +41,11 @@ func (r *rendering) output(rendered *release.Release, crds []render.Document) (*
 	if !ptr.Deref(r.Options.UpgradeOptions.UpgradeCRDs, true) {
 		patch.Stamp(crds, nil, map[string]string{v1alpha1.ApplyAnnotation: string(v1alpha1.ApplyCreateOnly)})
 	}
-	for _, document := range objects {
+	all := slices.Concat(crds, objects)
+	for _, document := range all {
 		defaultNamespace(document, r.Namespace)
 	}
-	output, err := render.NewOutput("", lastOfEach(append(crds, objects...)))
+	output, err := render.NewOutput("", lastOfEach(all))
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +55,12 @@ func (r *rendering) output(rendered *release.Release, crds []render.Document) (*
 }
 
 // defaultNamespace is harmless on a cluster-scoped object, whose namespace the plan drops.
+// Namespaces and CRDs get none, so that the declarations of several sources are seen to be of one object.
 func defaultNamespace(document render.Document, namespace string) {
-	if object := (unstructured.Unstructured{Object: document.Content}); object.GetNamespace() == "" {
+	switch object := (&unstructured.Unstructured{Object: document.Content}); {
+	case render.KeyOf(object).Is(v1alpha1.KindNamespace, v1alpha1.KindCRD):
+		object.SetNamespace("")
+	case object.GetNamespace() == "":
 		object.SetNamespace(namespace)
 	}
 }
@@ -95,8 +100,8 @@ func (r *rendering) postRenderHooks(hooks []*release.Hook) ([]*release.Hook, err
 			}
 			hook.Manifest = string(text)
 		}
-		// A hook that cannot be applied is bad input, and must show before anything is written.
-		if _, err := manifestOf(&hook); err != nil {
+		// A hook that cannot be applied is bad input, and must show before anything is written. A test may never run.
+		if _, err := manifestOf(&hook); err != nil && !slices.Equal(hook.Events, []release.HookEvent{release.HookTest}) {
 			return nil, err
 		}
 		kept = append(kept, &hook)

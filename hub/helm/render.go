@@ -84,12 +84,10 @@ func Render(ctx context.Context, in *Input) (*render.Output, error) {
 	if err == nil {
 		output.Private = r.impure.Load() || r.lookedUp.Load() || in.DependsOnHistory()
 		output.Sensitive = r.readSecret.Load()
-		output.Secrets = render.TextsIn(in.Values)
-		slices.Sort(output.Secrets)
-		output.Secrets = slices.Compact(output.Secrets)
+		output.Secrets = secretsIn(in.Values)
 		return output, nil
 	}
-	message := render.Mask(err.Error(), render.TextsIn(in.Values))
+	message := render.Mask(err.Error(), secretsIn(in.Values))
 	if r.readSecret.Load() {
 		message = "the chart fails after it has looked up a Secret, so the message is withheld; run `helm template --dry-run=server` to see it"
 	}
@@ -183,7 +181,7 @@ func (r *rendering) reusable() *release.Release {
 	case ours(latest) && latest.Labels[basisLabel] == r.Basis && !r.AnswersChanged:
 		r.PostRender = nil
 		return latest
-	case !ours(latest) && latest == r.History.deployed() && !r.Patched && sameInputs(latest, &release.Release{Chart: r.chart, Config: r.Values}):
+	case !ours(latest) && !r.Patched && sameInputs(latest, &release.Release{Chart: r.chart, Config: r.Values}):
 		return latest
 	}
 	return nil

@@ -107,7 +107,7 @@ func (o *operation) ensureAbsent(ctx context.Context) error {
 	if o.result.Preview = (apply.Preview{Op: plan.Delete}); o.Applier.DryRun {
 		return nil
 	}
-	if err := o.inherit(ctx, cmp.Or(o.history.deployed(), record)); err != nil {
+	if err := o.inheritAll(ctx); err != nil {
 		return err
 	}
 	for _, kind := range []string{render.ReleaseStart, render.ReleaseEnd} {
@@ -117,6 +117,26 @@ func (o *operation) ensureAbsent(ctx context.Context) error {
 	}
 	o.label(record, milestone{})
 	return o.save(record)
+}
+
+// inheritAll inherits from the running revision and from those that have been tried since.
+func (o *operation) inheritAll(ctx context.Context) error {
+	running := o.history.deployed()
+	for _, record := range slices.Backward(o.history) {
+		if record.Info.Status == common.StatusUninstalled || o.Applier.DryRun {
+			break
+		}
+		// Uninstall also takes a release that a profile has left behind.
+		if !ours(record) || o.step.Key.Kind == render.ReleaseAbsence {
+			if err := o.inherit(ctx, record); err != nil {
+				return err
+			}
+		}
+		if record == running {
+			break
+		}
+	}
+	return nil
 }
 
 // inherit gives entries to the objects of someone else's revision that the profile does not declare, so that they are pruned.

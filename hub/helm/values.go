@@ -4,13 +4,20 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
+	"path"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 )
+
+const schemaFile = "values.schema.json"
 
 // MergeValues parses values as the Helm CLI does, and lays them over the earlier ones.
 func MergeValues(earlier map[string]any, text string) (map[string]any, error) {
@@ -25,10 +32,59 @@ func MergeValues(earlier map[string]any, text string) (map[string]any, error) {
 	return nil, errors.New("it is not a YAML mapping")
 }
 
+// secretsIn lists the strings in values, and their long numbers in both of the forms that a chart prints.
+func secretsIn(value any) (secrets []string) {
+	switch value := value.(type) {
+	case string:
+		secrets = []string{value}
+	case float64:
+		if math.Abs(value) >= 1e5 {
+			secrets = []string{fmt.Sprint(value), strconv.FormatFloat(value, 'f', -1, 64)}
+		}
+	case map[string]any:
+		return secretsIn(slices.Collect(maps.Values(value)))
+	case []any:
+		for _, item := range value {
+			secrets = append(secrets, secretsIn(item)...)
+		}
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}
+
 // noReferences keeps a schema from reading the hub's files or the network. What it refers to allows anything.
 type noReferences struct{}
 
 func (noReferences) Load(string) (any, error) { return true, nil }
+
+// dropOutsideFragments makes a reference into another document one to all of it, as noReferences gives it no parts.
+func dropOutsideFragments(schema any) {
+	var own []string
+	eachObject(schema, func(object map[string]any) {
+		if id, named := object["$id"].(string); named {
+			own = append(own, path.Base(strings.TrimSuffix(id, "#")))
+		}
+	})
+	eachObject(schema, func(object map[string]any) {
+		reference, _ := object["$ref"].(string)
+		document, _, _ := strings.Cut(reference, "#")
+		if name := path.Base(document); document != "" && name != schemaFile && !slices.Contains(own, name) {
+			object["$ref"] = document
+		}
+	})
+}
+
+func eachObject(value any, visit func(map[string]any)) {
+	switch value := value.(type) {
+	case map[string]any:
+		visit(value)
+		eachObject(slices.Collect(maps.Values(value)), visit)
+	case []any:
+		for _, item := range value {
+			eachObject(item, visit)
+		}
+	}
+}
 
 // validateValues checks the values of a chart and its subcharts against their schemas.
 func validateValues(c *chart.Chart, values map[string]any) error {
@@ -48,11 +104,12 @@ func validateValues(c *chart.Chart, values map[string]any) error {
 }
 
 func validate(schemaText []byte, values map[string]any) error {
-	const address = "file:///values.schema.json"
+	const address = "file:///" + schemaFile
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schemaText))
 	if err != nil {
 		return err
 	}
+	dropOutsideFragments(document)
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(noReferences{})
 	if err := compiler.AddResource(address, document); err != nil {
@@ -60,7 +117,7 @@ func validate(schemaText []byte, values map[string]any) error {
 	}
 	schema, err := compiler.Compile(address)
 	if err != nil {
-		return fmt.Errorf("%w; a schema may not refer outside itself, so set options.skipSchemaValidation if this one does", err)
+		return fmt.Errorf("%w; correct the schema, or set options.skipSchemaValidation", err)
 	}
 	if err := schema.Validate(values); err != nil {
 		_, findings, _ := strings.Cut(err.Error(), "\n")

@@ -42,6 +42,7 @@ func Changes(s *Situation) []Step {
 			step.Look = len(rivals) > 0 || s.needsLook(step)
 		}
 	}
+	endWhatStarts(s.Graph, steps)
 	return steps
 }
 
@@ -75,6 +76,8 @@ func decide(step *Step, rivals []Rival) (op Op, reason string) {
 		return Update, "it has changed"
 	case entry.State == v1alpha1.EntryPending:
 		return Update, "an earlier write may not have finished"
+	case render.IsMilestone(step.Key) && slices.ContainsFunc(rivals, Rival.hasReached):
+		return Update, "another profile has taken the release"
 	case entry.State == v1alpha1.EntryExternal:
 		return None, "someone else has made it"
 	case step.Restart != entry.Restart:

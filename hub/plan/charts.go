@@ -76,6 +76,21 @@ func (g *Graph) linkReleases() {
 	}
 }
 
+// endWhatStarts makes the end of a release due whenever its start is.
+func endWhatStarts(graph *Graph, steps []Step) {
+	for i := range steps {
+		if start := &steps[i]; start.Op != None && render.IsMilestone(start.Key) && start.Key.Kind == render.ReleaseStart {
+			if end := graph.ByKey[render.MilestoneOf(start.Key, render.ReleaseEnd)]; end != nil && steps[end.index].Op == None {
+				steps[end.index].Op, steps[end.index].Reason = Update, start.Reason
+			}
+		}
+	}
+}
+
+func (r Rival) hasReached() bool {
+	return r.Active && r.Entry != nil && r.Entry.State == v1alpha1.EntryExternal
+}
+
 // inSameRelease reports whether a live object was made by the Helm CLI for the release that declares it now.
 func inSameRelease(step *Step, live metav1.Object) bool {
 	if step.Chart == nil {

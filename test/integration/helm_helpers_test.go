@@ -200,3 +200,8 @@ func (h *helmWorld) finishJob(ctx context.Context, name string) types.UID {
 	GinkgoHelper()
 	return h.endJob(ctx, name, batchv1.JobComplete)
 }
+
+func (h *helmWorld) putOnHub(ctx context.Context, document string) {
+	GinkgoHelper()
+	h.liveOn(box.Management, document).create(ctx, byHand)
+}
