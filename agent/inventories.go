@@ -23,8 +23,8 @@ type summary struct {
 	name       string
 	uid        types.UID
 	generation int64
-	// since is when this generation arrived.
-	since time.Time
+	// since is when this generation arrived, and written when its status was last written.
+	since, written time.Time
 
 	lines     []string
 	entries   []v1alpha1.Entry
@@ -211,21 +211,30 @@ func (inv *inventories) get(name string) (summary, bool) {
 	return summary{}, false
 }
 
-func (inv *inventories) view(entry *v1alpha1.Entry) watch.View {
+// view looks an object up. With insist, it has the kind listed if that is the only way to know.
+func (inv *inventories) view(entry *v1alpha1.Entry, insist bool) watch.View {
 	inv.mu.Lock()
 	kind := inv.kinds[entry.GroupVersionResource()]
 	inv.mu.Unlock()
 	if kind == nil {
 		return watch.View{Err: errors.New("the kind has left the inventory")}
 	}
-	return kind.View(entry.ObjectKey)
+	view := kind.View(entry.ObjectKey)
+	if insist && errors.Is(view.Err, watch.ErrNotListed) {
+		kind.List()
+	}
+	return view
 }
 
 // noteWritten spares a second write before the watch shows the first.
 func (inv *inventories) noteWritten(name string, uid types.UID, resourceVersion string, status v1alpha1.ResourceSummaryStatus) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	if s := inv.summaries[name]; s != nil && s.uid == uid && follow.Newer(resourceVersion, s.statusVersion) {
+	s := inv.summaries[name]
+	if s == nil || s.uid != uid {
+		return
+	}
+	if s.written = time.Now(); follow.Newer(resourceVersion, s.statusVersion) {
 		s.status, s.statusVersion = status, resourceVersion
 	}
 }
