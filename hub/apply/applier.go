@@ -59,6 +59,8 @@ type Result struct {
 	Await *Awaited
 	// RetryAt, unless zero, is when to look again whatever happens.
 	RetryAt time.Time
+	// Failures counts those in a row, if the step keeps count itself across its waits.
+	Failures int
 	// Inherited lists objects that a Helm release had before it was ours.
 	Inherited []*v1alpha1.Entry
 

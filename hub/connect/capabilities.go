@@ -26,7 +26,9 @@ type Capabilities struct {
 	mu sync.Mutex
 	// kinds has no entry for a group version that has not been asked about, and nil for one that is not served.
 	kinds map[schema.GroupVersion][]string
+	// all is stale until it is asked for again.
 	all   []string
+	stale bool
 }
 
 // NewCapabilities returns capabilities that are kept current until ctx ends. changed hears that answers may differ.
@@ -66,7 +68,7 @@ func (c *Capabilities) expire(ctx context.Context, touched <-chan struct{}, chan
 		pause(ctx, lag, nil)
 		c.mu.Lock()
 		maps.DeleteFunc(c.kinds, func(served schema.GroupVersion, _ []string) bool { return strings.Contains(served.Group, ".") })
-		c.all = nil
+		c.stale = true
 		c.mu.Unlock()
 		changed()
 	}
@@ -112,11 +114,12 @@ func (c *Capabilities) All(ctx context.Context) ([]string, error) {
 	c.watch()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.all != nil {
+	if c.all != nil && !c.stale {
 		return c.all, nil
 	}
 	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, discovery.NewDiscoveryClient(c.cluster.Core.RESTClient()))
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+	unavailable, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
 		return nil, fmt.Errorf("cannot discover the cluster's APIs: %w", err)
 	}
 	var all []string
@@ -130,7 +133,16 @@ func (c *Capabilities) All(ctx context.Context) ([]string, error) {
 			all = append(all, list.GroupVersion+"/"+resource.Kind)
 		}
 	}
+	// An outage of an aggregated API must not change what is rendered.
+	for groupVersion := range unavailable {
+		all = append(all, groupVersion.String())
+		for _, api := range c.all {
+			if strings.HasPrefix(api, groupVersion.String()+"/") {
+				all = append(all, api)
+			}
+		}
+	}
 	slices.Sort(all)
-	c.all = slices.Compact(all)
+	c.all, c.stale = slices.Compact(all), false
 	return c.all, nil
 }

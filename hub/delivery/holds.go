@@ -74,10 +74,16 @@ func (p *pass) keep(id holdID, h *hold) {
 
 // fail notes that an attempt ran into a problem.
 func (p *pass) fail(id holdID, failure *problem.Problem, await *apply.Awaited) *hold {
+	return p.failAtLeast(1, id, failure, await)
+}
+
+// failAtLeast is fail for an attempt that is known to be the latest of so many.
+func (p *pass) failAtLeast(attempts int, id holdID, failure *problem.Problem, await *apply.Awaited) *hold {
 	h := &hold{problem: failure, attempts: 1, await: await}
 	if earlier := p.holds[id]; earlier != nil && earlier.problem.Sort == failure.Sort && (await == nil || !p.fired[*await]) {
 		h.attempts += earlier.attempts
 	}
+	h.attempts = max(h.attempts, attempts)
 	limit := int(p.order.Spec.MaxConsecutiveFailures)
 	if delay := retryDelay(h); id.purpose == forChange && failure.Sort != problem.Waiting && delay > 0 && limit > 0 && h.attempts >= limit {
 		h.problem = problem.Stall(v1alpha1.ReasonTooManyFailures,

@@ -78,7 +78,7 @@ func (p *pass) superviseReleases(ctx context.Context) {
 		if !render.IsMilestone(step.Key) || p.standing(step) >= plan.Applied {
 			continue
 		}
-		if h := p.kept[idOf(step)]; h != nil && h.problem.Reason == v1alpha1.ReasonReleaseFailed {
+		if h := p.kept[idOf(step)]; h != nil && (h.problem.Reason == v1alpha1.ReasonReleaseFailed || h.problem.Reason == v1alpha1.ReasonTooManyFailures) {
 			p.reject(step, h.problem.Message)
 		}
 		start := p.inventory.Entries()[render.MilestoneOf(step.Key, render.ReleaseStart)]

@@ -169,7 +169,7 @@ func (p *pass) run(ctx context.Context, steps []*plan.Step) {
 			continue
 		}
 		failure := p.qualify(step, result.Problem)
-		h := p.fail(idOf(step), failure, result.Await)
+		h := p.failAtLeast(result.Failures, idOf(step), failure, result.Await)
 		if !result.RetryAt.IsZero() && h.problem == failure {
 			h.retryAt = result.RetryAt
 			p.keep(idOf(step), h)

@@ -103,7 +103,7 @@ func sameInputs(a, b *release.Release) bool {
 
 // sameResult reports whether a new revision would tell nothing that a record does not.
 func sameResult(a, b *release.Release) bool {
-	return a.Manifest == b.Manifest && sameInputs(a, b) &&
+	return a.Manifest == b.Manifest && a.Info.Notes == b.Info.Notes && sameInputs(a, b) &&
 		slices.EqualFunc(a.Hooks, b.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
 }
 

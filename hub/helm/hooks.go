@@ -106,6 +106,7 @@ func (o *operation) noteFailure(record *release.Release, err error) error {
 	if !removed(record) {
 		record.SetStatus(common.StatusFailed, problem.Clip(err.Error(), 300))
 	}
+	o.result.Failures = failuresOf(record)
 	// Slowly, as a retry deletes the failed Job and its logs.
 	o.result.Await, o.result.RetryAt = nil, time.Now().Add(problem.Backoff(failuresOf(record), 15*time.Second, 30*time.Minute))
 	return problem.Stall(v1alpha1.ReasonReleaseFailed, "%v; it is tried again later, and at once if the chart or its values change", err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -87,7 +88,7 @@ func Render(ctx context.Context, in *Input) (*render.Output, error) {
 		output.Secrets = secretsIn(in.Values)
 		return output, nil
 	}
-	message := render.Mask(err.Error(), secretsIn(in.Values))
+	message := render.Mask(err.Error(), withInstrumented(secretsIn(in.Values)))
 	if r.readSecret.Load() {
 		message = "the chart fails after it has looked up a Secret, so the message is withheld; run `helm template --dry-run=server` to see it"
 	}
@@ -222,11 +223,26 @@ func (r *rendering) execute(ctx context.Context, crds []render.Document) (*relea
 	return record, nil
 }
 
-// runEngine stops waiting at the time limit. The engine itself stops at the next guarded function.
+// runEngine stops waiting at the time limit. The engine itself stops at its next step.
 func (r *rendering) runEngine(ctx context.Context, values common.Values) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, renderTimeout)
 	defer cancel()
+	guarded, err := instrumented(r.chart)
+	if err != nil {
+		return nil, err
+	}
 	functions := template.Guards(ctx, func() { r.impure.Store(true) })
+	var tooDeep atomic.Bool
+	functions[textFunction] = func(text string) (string, error) {
+		if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+			tooDeep.Store(true)
+			return "", errTooDeep
+		}
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		return instrument(text)
+	}
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		r.lookedUp.Store(true)
 		found, err := r.Lookup(ctx, apiVersion, kind, namespace, name)
@@ -241,7 +257,10 @@ func (r *rendering) runEngine(ctx context.Context, values common.Values) (map[st
 	}
 	done := make(chan result, 1)
 	go func() {
-		files, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, r.chart, values)
+		files, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, guarded, values)
+		if tooDeep.Load() {
+			err = errTooDeep // Helm's error repeats itself for each level.
+		}
 		done <- result{files, err}
 	}()
 	select {

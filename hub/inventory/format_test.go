@@ -83,6 +83,31 @@ func TestFormat1RenderOpens(t *testing.T) {
 	}
 }
 
+func TestFormat1ChartOpens(t *testing.T) {
+	const source = "Helm release web/app"
+	g := NewWithT(t)
+	opened, err := decodeStored(pack(g, fixture(g, "chart.json")))
+	g.Expect(err).NotTo(HaveOccurred())
+	packed, err := opened.encode()
+	g.Expect(err).NotTo(HaveOccurred())
+	reopened, err := decodeStored(packed)
+	g.Expect(err).NotTo(HaveOccurred())
+
+	for _, stored := range []Stored{opened, reopened} {
+		g.Expect(stored.Render.Revision).To(Equal("de98c56bff3e24de"), "another revision makes an upgraded hub roll out again")
+		g.Expect(stored.Render.Objects).To(HaveExactElements(
+			And(HaveField("Content()", "db55c15960ced348"), HaveField("FromCRDsFolder()", true)), HaveField("Content()", "ecdcd792f60ee168"),
+			HaveField("Content()", "0d1ec824ac60e5e8"), HaveField("Content()", "3d782ea47e56c240")))
+		g.Expect(stored.Render.Objects[1].MaskValues("it is green")).To(Equal("it is ***"))
+		part, _ := stored.Render.Part(source)
+		g.Expect(part).To(And(
+			HaveField("Chart.Place", 1), HaveField("Chart.Options.Atomic", true), HaveField("Chart.Options.UninstallOptions.KeepHistory", true),
+			HaveField("Output.Basis", "ba5e02"), HaveField("Output.Private", true), HaveField("Output.Asked", HaveKeyWithValue("api:apps/v1", "true"))))
+		g.Expect(stored.Fallbacks).To(HaveKeyWithValue(source, And(HaveField("Revision", "0e01"), HaveField("Manifests", HaveLen(4)))))
+		g.Expect(stored.Rejected).To(Equal(map[string]Rejection{"Helm release web/other": {Token: "70ce", Cause: "a hook has failed"}}))
+	}
+}
+
 func TestDamagedRendersAreRefusedWithoutAQuote(t *testing.T) {
 	g := NewWithT(t)
 	whole := pack(g, fixture(g, "render.json"))

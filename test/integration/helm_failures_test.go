@@ -88,6 +88,28 @@ var _ = Describe("A chart that waits or fails", func() {
 		Entry("with cleanupOnFail, after a refusal", `options: {upgradeOptions: {cleanupOnFail: true}}`, func() string { return refused }),
 	)
 
+	It("is rolled back if atomic, after a failed hook", func(ctx context.Context) {
+		h.publish("app", "1.0.0", settings)
+		h.publish("app", "2.0.0", settings, asHook(chartJob("verify"), "post-upgrade"))
+		p := h.createProfile(ctx, "charts", withHelmCharts(h.chart("app", `options: {atomic: true}`)), func(spec *v1alpha1.ProfileSpec) { spec.MaxConsecutiveFailures = 1 })
+		p.awaitReady(ctx)
+		p.edit(ctx, func(spec *v1alpha1.ProfileSpec) { spec.HelmCharts[0].ChartVersion = "2.0.0" })
+		h.endJob(ctx, "verify", batchv1.JobFailed)
+		h.awaitHistory(ctx, "app", "1 superseded, 3 deployed")
+		h.awaitValue(ctx, "settings", "1.0.0")
+	})
+
+	It("is not removed if the first atomic upgrade of an adopted release fails", func(ctx context.Context) {
+		h.publish("app", "0.9.0", settings, service("old"))
+		h.publish("app", "1.0.0", settings, refused)
+		h.byHand(ctx, "app", "0.9.0")
+		p := h.install(ctx, h.chart("app", `options: {atomic: true, installOptions: {takeOwnership: true}}`))
+		Eventually(ctx, p.summary).Should(beStalled("Not_A_Name"))
+		p.provokePass(ctx)
+		Expect(h.history(ctx, "app")).To(Equal("1 deployed, 2 failed"))
+		Expect(h.live(service("old")).lookUp(ctx)).To(Succeed())
+	})
+
 	It("completes a return to the last good version after a failed hook", func(ctx context.Context) {
 		h.publish("app", "1.0.0", deployment("web", "web:1"))
 		h.publish("app", "2.0.0", deployment("web", "web:2"), asHook(chartJob("migrate"), "pre-upgrade"))

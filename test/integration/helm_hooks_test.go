@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
 
+	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/test/sandbox/audit"
 )
 
@@ -15,7 +16,7 @@ var _ = Describe("A chart's hooks", func() {
 	settings := templatedConfig("settings", ".Chart.Version")
 	BeforeEach(func(ctx context.Context) { h = newHelmWorld(ctx) })
 
-	// applied lists, in order, the ConfigMaps that the hub has applied since the last call.
+	// appliedFromNow returns a function that lists, in order, the ConfigMaps that the hub has applied since the last call.
 	appliedFromNow := func() func() []string {
 		writes := h.addOnWritesFromNow()
 		return func() (names []string) {
@@ -105,6 +106,16 @@ var _ = Describe("A chart's hooks", func() {
 		Expect(h.finishJob(ctx, "a")).NotTo(Equal(first))
 		h.finishJob(ctx, "b")
 		p.awaitReady(ctx)
+	})
+
+	It("count towards maxConsecutiveFailures", func(ctx context.Context) {
+		h.publish("app", "1.0.0", settings, asHook(chartJob("a"), "pre-install"))
+		p := h.createProfile(ctx, "charts", withHelmCharts(h.chart("app")), func(spec *v1alpha1.ProfileSpec) { spec.MaxConsecutiveFailures = 2 })
+		h.endJob(ctx, "a", batchv1.JobFailed)
+		Eventually(ctx, p.summary).Should(beStalled(v1alpha1.ReasonReleaseFailed))
+		retry(ctx, p, `{}`)
+		h.endJob(ctx, "a", batchv1.JobFailed)
+		Eventually(ctx, p.summary).Should(beStalled(v1alpha1.ReasonTooManyFailures))
 	})
 
 	It("fail at the timeout, as a test does", func(ctx context.Context) {

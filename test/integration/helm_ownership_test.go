@@ -2,11 +2,17 @@ package integration
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/test/sandbox"
 )
 
 var _ = Describe("An existing Helm release", func() {
@@ -91,6 +97,20 @@ data:
 		p.awaitReady(ctx)
 		Expect(h.history(ctx, "app")).To(Equal("1 deployed"))
 		Expect(h.password(ctx)).To(Equal(password))
+	})
+
+	It("recovers from an operation of the CLI that was cut off long ago", func(ctx context.Context) {
+		h.publish("app", "1.0.0", settings)
+		h.byHand(ctx, "app", "1.0.0", "--set=colour=blue")
+		records := storage.Init(driver.NewSecrets(corev1client.NewForConfigOrDie(h.cluster.Config(sandbox.AdminUser)).Secrets(h.name)))
+		found, err := records.Get("app", 1)
+		Expect(err).NotTo(HaveOccurred())
+		record, _ := found.(*release.Release)
+		record.Version, record.Info.Status, record.Info.LastDeployed = 2, "pending-upgrade", time.Now().Add(-time.Hour)
+		Expect(records.Create(record)).To(Succeed())
+
+		h.install(ctx, h.chart("app", `{values: "colour: red", options: {upgradeOptions: {maxHistory: 0}}}`, adopt)).awaitReady(ctx)
+		Expect(h.history(ctx, "app")).To(Equal("1 superseded, 2 failed, 3 deployed"))
 	})
 
 	It("is removed by the action Uninstall only with takeOwnership", func(ctx context.Context) {

@@ -45,14 +45,27 @@ var _ = Describe("A Helm release", func() {
 		p := h.install(ctx, h.chart("app", `values: "colour: red"`))
 		p.awaitWatched(ctx)
 
+		_, err := h.tryHelm(ctx, "upgrade", "app", h.repository.URL+"/app-1.0.0.tgz", "--set=colour=blue")
+		Expect(err).To(MatchError(ContainSubstring(`conflict with "mooring"`)))
 		h.byHand(ctx, "app", "1.0.0", "--set=colour=blue,extra=true", "--force-conflicts")
 		h.awaitValue(ctx, "settings", "red")
-		Expect(h.history(ctx, "app")).To(Equal("1 superseded, 2 deployed"))
+		Expect(h.history(ctx, "app")).To(Equal("1 superseded, 2 failed, 3 deployed"))
 
 		p.edit(ctx, withHelmCharts(h.chart("app", `values: "colour: green"`)))
 		p.awaitReady(ctx)
-		Expect(h.history(ctx, "app")).To(Equal("2 superseded, 3 deployed"))
+		Expect(h.history(ctx, "app")).To(Equal("3 superseded, 4 deployed"))
 		Expect(h.live(configMap("extra", "")).lookUp(ctx)).To(beNotFound())
+	})
+
+	It("gets its objects back after an uninstall by hand, and its record with the next change", func(ctx context.Context) {
+		h.publish("app", "1.0.0", templatedConfig("settings", ".Values.colour"))
+		p := h.install(ctx, h.chart("app", `values: "colour: red"`))
+		p.awaitWatched(ctx)
+		h.helm(ctx, "uninstall", "app")
+		h.awaitValue(ctx, "settings", "red")
+		p.edit(ctx, withHelmCharts(h.chart("app", `values: "colour: green"`)))
+		p.awaitReady(ctx)
+		Expect(h.history(ctx, "app")).To(Equal("1 deployed"))
 	})
 
 	It("is repaired with no revision, hook or new password, also by a restarted hub, which writes nothing", func(ctx context.Context) {

@@ -108,6 +108,17 @@ spec:
 		Expect(h.history(ctx, "other")).To(Equal("1 deployed"))
 	})
 
+	It("counts an aggregated API as served while it is down", func(ctx context.Context) {
+		api := h.live(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$NS.example.com},
+  spec: {group: $NS.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: $NS, name: missing}}}`)
+		h.publish("app", "1.0.0", templatedConfig("listed", `has "$NS.example.com/v1" .Capabilities.APIVersions`))
+		api.create(ctx, byHand)
+		DeferCleanup(api.delete)
+		Eventually(ctx, api.get).Should(haveAt("False", "status", "conditions", "0", "status"))
+		h.install(ctx, h.chart("app"))
+		h.awaitValue(ctx, "listed", "true")
+	})
+
 	It("fails until the cluster serves what the chart demands", func(ctx context.Context) {
 		h.publish("app", "1.0.0", `{{ if not (.Capabilities.APIVersions.Has "$NS.example.com/v1") }}{{ fail "install the CRDs first" }}{{ end }}`, widget("gear", 1))
 		p := h.install(ctx, h.chart("app"))
