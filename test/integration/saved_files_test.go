@@ -72,6 +72,8 @@ items:
 			return "apiVersion: $NS.example.com/v1\nkind: Widget\nmetadata: {name: " + name + ", namespace: $NS}\nspec: " + spec + "\n"
 		}
 		Eventually(box.Management.Apply).WithContext(ctx).WithArguments([]byte(w.expand(widgetCRD + "\n---\n" + numbers("input", spec)))).Should(HaveLen(2))
+		exact := haveAt(Equal(map[string]any{"a": "0999991", "b": "004", "c": "yes", "d": int64(1000000), "e": int64(9007199254740993)}), "spec")
+		Expect(w.liveOn(box.Management, widget("input", 0)).get(ctx)).To(exact)
 		w.storeTemplate(ctx, "app", widgetCRD+"\n---\n"+numbers("copied", `{{ .MgmtResources.it.spec | toYaml | nindent 2 }}`)+"---\n"+
 			numbers("printed", `{{ with .MgmtResources.it.spec }}{a: {{ quote .a }}, b: {{ quote .b }}, c: {{ quote .c }}, d: {{ .d }}, e: {{ .e }} }{{ end }}`))
 		w.storeKustomization(ctx, "built", kustomizationOf(numbers("built", `{a: "{{ .A }}", b: "004", c: "{{ .C }}", d: 1000000, e: 9007199254740993}`)))
@@ -81,8 +83,7 @@ items:
   patches: [{patch: "[{op: add, path: /metadata/labels, value: {a: b}}]", target: {kind: Widget}}, {patch: "{metadata: {labels: {c: d}}}", target: {kind: Widget}}]}`).awaitReady(ctx)
 
 		for _, name := range []string{"copied", "printed", "built"} {
-			Expect(w.live(widget(name, 0)).get(ctx)).To(haveAt(
-				Equal(map[string]any{"a": "0999991", "b": "004", "c": "yes", "d": int64(1000000), "e": int64(9007199254740993)}), "spec"), name)
+			Expect(w.live(widget(name, 0)).get(ctx)).To(exact, name)
 		}
 	})
 })

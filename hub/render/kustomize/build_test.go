@@ -241,7 +241,7 @@ func TestSetNamespace(t *testing.T) {
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: b, namespace: NONE}
+metadata: {name: b}
 subjects:
 - {kind: ServiceAccount, name: a, namespace: MOVED}
 - {kind: ServiceAccount, name: a, namespace: NONE}
@@ -252,10 +252,10 @@ subjects:
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
-metadata: {name: w, namespace: NONE}
+metadata: {name: w}
 webhooks: [{clientConfig: {service: {name: s, namespace: MOVED}}}, {clientConfig: {service: {name: foreign, namespace: old}}}]
 ---
-{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: x, namespace: NONE}, spec: {service: {name: s, namespace: MOVED}}}`
+{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: x}, spec: {service: {name: s, namespace: MOVED}}}`
 	documents := decode(g, strings.NewReplacer("MOVED", "old", ", namespace: NONE", "").Replace(text))
 	kustomize.SetNamespace(documents, "new")
 	g.Expect(documents).To(Equal(decode(g, strings.NewReplacer("MOVED", "new", "NONE", "new").Replace(text))))
