@@ -71,9 +71,11 @@ items:
 		numbers := func(name, spec string) string {
 			return "apiVersion: $NS.example.com/v1\nkind: Widget\nmetadata: {name: " + name + ", namespace: $NS}\nspec: " + spec + "\n"
 		}
-		Eventually(box.Management.Apply).WithContext(ctx).WithArguments([]byte(w.expand(widgetCRD + "\n---\n" + numbers("input", spec)))).Should(HaveLen(2))
+		Eventually(box.Management.Apply).WithContext(ctx).WithArguments([]byte(w.expand(widgetCRD + "\n---\n" + widget("input", 1)))).Should(HaveLen(2))
 		exact := haveAt(Equal(map[string]any{"a": "0999991", "b": "004", "c": "yes", "d": int64(1000000), "e": int64(9007199254740993)}), "spec")
-		Expect(w.liveOn(box.Management, widget("input", 0)).get(ctx)).To(exact)
+		input := w.liveOn(box.Management, widget("input", 1))
+		input.patch(ctx, "someone", `[{op: replace, path: /spec, value: `+spec+`}]`)
+		Expect(input.get(ctx)).To(exact)
 		w.storeTemplate(ctx, "app", widgetCRD+"\n---\n"+numbers("copied", `{{ .MgmtResources.it.spec | toYaml | nindent 2 }}`)+"---\n"+
 			numbers("printed", `{{ with .MgmtResources.it.spec }}{a: {{ quote .a }}, b: {{ quote .b }}, c: {{ quote .c }}, d: {{ .d }}, e: {{ .e }} }{{ end }}`))
 		w.storeKustomization(ctx, "built", kustomizationOf(numbers("built", `{a: "{{ .A }}", b: "004", c: "{{ .C }}", d: 1000000, e: 9007199254740993}`)))
