@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"encoding/json"
 	"hash/fnv"
 	"slices"
 	"unique"
@@ -38,7 +39,9 @@ type Object struct {
 	EditedAt string
 
 	replicas int64
-	writers  []writer
+	// spec is a hash that stands in for the generation where a whole object has none.
+	spec    uint64
+	writers []writer
 }
 
 // writer is a digest of one managedFields entry.
@@ -65,6 +68,10 @@ func Observe(key v1alpha1.ObjectKey, live metav1.Object, tools fields.Tools) *Ob
 	if whole, ok := live.(*unstructured.Unstructured); ok {
 		object.Health = health.Of(whole)
 		object.replicas, _, _ = unstructured.NestedInt64(whole.Object, "spec", "replicas")
+		if object.Generation == 0 {
+			spec, _ := json.Marshal(whole.Object["spec"]) // It was decoded from JSON.
+			object.spec = hash(spec)
+		}
 	}
 	entries := live.GetManagedFields()
 	object.writers = make([]writer, len(entries))
@@ -115,9 +122,11 @@ func (o *Object) Succeed(previous *Object) {
 		edited = o.Generation != previous.Generation
 		// A write through /scale adds no entry when nobody owns the field.
 		explained = o.Generation == previous.Generation+1 && (!sameEditors || o.replicas != previous.replicas)
-	} else {
-		explained = !slices.Equal(o.writers, previous.writers)
-		edited = !explained && o.ResourceVersion != previous.ResourceVersion
+	} else if slices.Equal(o.writers, previous.writers) && o.ResourceVersion != previous.ResourceVersion {
+		// Entries are dated to the second, so a further write in the same second leaves them as they were.
+		latest, sameSpec := o.latestWriters(), o.spec == previous.spec
+		explained = sameSpec && len(latest) > 0 && !slices.ContainsFunc(latest, func(w writer) bool { return w.id.ours })
+		edited = !explained || slices.ContainsFunc(latest, func(w writer) bool { return !w.id.status })
 	}
 	if edited && !explained {
 		o.UnexplainedAt = o.ResourceVersion
@@ -129,6 +138,14 @@ func (o *Object) Succeed(previous *Object) {
 
 func (o *Object) editors() []writer {
 	return slices.DeleteFunc(slices.Clone(o.writers), func(w writer) bool { return w.id.status })
+}
+
+func (o *Object) latestWriters() []writer {
+	var latest int64
+	for _, w := range o.writers {
+		latest = max(latest, w.time)
+	}
+	return slices.DeleteFunc(slices.Clone(o.writers), func(w writer) bool { return w.time < latest })
 }
 
 // gainer names the foreign manager that wrote since previous. An entry that

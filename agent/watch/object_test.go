@@ -19,6 +19,9 @@ const (
 	operator = `{manager: operator, operation: Update, fieldsV1: {"f:c": {}, "f:d": {}}}`
 	victim   = `{manager: operator, operation: Update, fieldsV1: {"f:c": {}}}`
 	reporter = `{manager: reporter, operation: Update, subresource: status, fieldsV1: {"f:status": {}}}`
+
+	lateReporter = `{manager: reporter, operation: Update, time: "2030-01-01T00:00:00Z", subresource: status, fieldsV1: {"f:status": {}}}`
+	lateOperator = `{manager: operator, operation: Update, time: "2030-01-01T00:00:00Z", fieldsV1: {"f:c": {}}}`
 )
 
 type state struct {
@@ -55,6 +58,11 @@ func TestSucceed(t *testing.T) {
 		"a generation was missed":   {state{1, 1, ours}, state{3, 1, ours + "," + operator}, finding{"", true, true}},
 		"no generation, no entry":   {state{0, 0, ours}, state{0, 0, ours}, finding{"", true, true}},
 		"no generation, and status": {state{0, 0, ours}, state{0, 0, ours + "," + reporter}, finding{}},
+
+		"status twice in a second":       {state{0, 0, ours + "," + lateReporter}, state{0, 0, ours + "," + lateReporter}, finding{}},
+		"an operator twice in a second":  {state{0, 0, ours + "," + lateOperator}, state{0, 0, ours + "," + lateOperator}, finding{"", true, false}},
+		"status hides no change of spec": {state{0, 0, ours + "," + lateReporter}, state{0, 1, ours + "," + lateReporter}, finding{"", true, true}},
+		"status in our own second":       {state{0, 0, ours + "," + reporter}, state{0, 0, ours + "," + reporter}, finding{"", true, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			object := c.after.observe(t, "2")
