@@ -94,7 +94,8 @@ func (k *Kinds) fetch(ctx context.Context, groupVersion schema.GroupVersion) err
 	defer k.mu.Unlock()
 	maps.DeleteFunc(k.known, func(kind schema.GroupVersionKind, _ Mapping) bool { return kind.GroupVersion() == groupVersion })
 	for _, resource := range resources {
-		if !strings.Contains(resource.Name, "/") {
+		// A kind that cannot be read, such as TokenReview, has no objects to deliver or to remove.
+		if !strings.Contains(resource.Name, "/") && slices.Contains(resource.Verbs, "get") {
 			k.known[groupVersion.WithKind(resource.Kind)] = Mapping{resource.Name, resource.Namespaced}
 		}
 	}

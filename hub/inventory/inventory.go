@@ -3,7 +3,6 @@ package inventory
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -126,7 +125,7 @@ func (inv *Inventory) Save(ctx context.Context) error {
 		}
 	}
 	if err := writes.Wait(); err != nil {
-		return fmt.Errorf("cannot record the inventory: %w", err)
+		return inv.book.explain("cannot record the inventory", err)
 	}
 	return nil
 }

@@ -158,7 +158,7 @@ func (inv *Inventory) Store(ctx context.Context, stored Stored) error {
 		name := chunkName(inv.profile, digest, index)
 		data := map[string][]byte{dataKey: chunk, digestKey: []byte(digest), chunksKey: []byte(strconv.Itoa(len(chunks)))}
 		if err := inv.writeSecret(ctx, name, data); err != nil {
-			return fmt.Errorf("cannot store the render: %w", err)
+			return inv.book.explain("cannot store the render", err)
 		}
 		names = append(names, name)
 	}
