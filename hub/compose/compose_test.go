@@ -84,8 +84,11 @@ func TestClustersShareARenderOnlyIfItsInputsAreTheSame(t *testing.T) {
 			expect := func(request *Request, shared bool) {
 				t.Helper()
 				other := mustCompose(t, composer, request)
-				g.Expect(other == original).To(Equal(shared))
-				g.Expect(other.Objects[0].Manifest.Hash == original.Objects[0].Manifest.Hash).To(Equal(shared))
+				if shared {
+					g.Expect(other).To(BeIdenticalTo(original))
+				} else {
+					g.Expect(other.Objects[0].Manifest.Hash).NotTo(Equal(original.Objects[0].Manifest.Hash))
+				}
 			}
 			expect(requestFor(t, c.spec, c.value, "second", "east"), c.inOneZone)
 			expect(requestFor(t, c.spec, c.value, "third", "west"), c.betweenZones)

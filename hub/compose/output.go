@@ -107,7 +107,7 @@ func (s *session) build(ctx context.Context, r recipe) (*attempt, error) {
 	case mayPass(err):
 		return nil, err
 	case err != nil:
-		return &attempt{failure: err, asked: asked}, nil
+		return &attempt{failure: err, asked: asked}, nil //nolint:nilerr // The attempt carries it.
 	}
 	output.Basis, output.Asked, output.Revision = r.basis, asked, hashAnswers(r.basis, asked)
 	output.Private = output.Private || r.private || s.finisher.impure
