@@ -36,7 +36,7 @@ type hookObject struct {
 func (o *operation) locate(ctx context.Context, record *release.Release, hook *release.Hook) (*hookObject, error) {
 	manifest, err := manifestOf(hook)
 	if err != nil {
-		return nil, hookFailure{fmt.Errorf("cannot be read: %w", err)}
+		return nil, failedHookError{fmt.Errorf("cannot be read: %w", err)}
 	}
 	kind, namespace := manifest.GroupVersionKind(), cmp.Or(manifest.Key.Namespace, record.Namespace)
 	objects, mapping, err := clientFor(ctx, o.Applier.Cluster, kind, namespace)
@@ -83,7 +83,7 @@ func (h *hookObject) apply(ctx context.Context, run string) (*unstructured.Unstr
 	}
 	masked := errors.New("is refused: " + h.declared.Mask(err.Error()))
 	if apply.Answered(err) && !apierrors.IsConflict(err) && !apierrors.IsTooManyRequests(err) {
-		return nil, hookFailure{masked}
+		return nil, failedHookError{masked}
 	}
 	return nil, masked
 }
@@ -110,7 +110,7 @@ func (o *operation) advance(ctx context.Context, record *release.Release, event 
 	if err == nil && runs(hook) {
 		err = o.watch(hook, object, live)
 	}
-	if _, failed := errors.AsType[hookFailure](err); failed {
+	if _, failed := errors.AsType[failedHookError](err); failed {
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = release.HookPhaseFailed, time.Now()
 	} else if err == nil {
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = release.HookPhaseSucceeded, time.Now()
@@ -136,7 +136,7 @@ func (o *operation) launch(ctx context.Context, hook *release.Hook, object *hook
 	}
 	// Applied over, a finished Job would pass for this run without running.
 	if earlier != nil && runs(hook) {
-		return nil, hookFailure{errors.New("exists from an earlier run, and its delete policy keeps it; delete it, or add before-hook-creation")}
+		return nil, failedHookError{errors.New("exists from an earlier run, and its delete policy keeps it; delete it, or add before-hook-creation")}
 	}
 	return object.apply(ctx, run)
 }
@@ -146,14 +146,14 @@ func (o *operation) watch(hook *release.Hook, object *hookObject, live *unstruct
 	case state == v1alpha1.Healthy, state == v1alpha1.Missing && object.declared.Manifest.Facts.Expires:
 		return nil // As for Helm, a Job that its TTL has removed has run.
 	case state == v1alpha1.Missing:
-		return hookFailure{errors.New("was deleted before it finished")}
+		return failedHookError{errors.New("was deleted before it finished")}
 	case state == v1alpha1.Failed:
-		return hookFailure{errors.New("has failed")}
+		return failedHookError{errors.New("has failed")}
 	}
 	timeout := Timeout(o.options)
 	deadline := hook.LastRun.StartedAt.Add(timeout)
 	if !time.Now().Before(deadline) {
-		return hookFailure{fmt.Errorf("did not finish within %s (options.timeout)", timeout)}
+		return failedHookError{fmt.Errorf("did not finish within %s (options.timeout)", timeout)}
 	}
 	o.result.Await, o.result.RetryAt = &object.awaited, deadline
 	return problem.Wait(v1alpha1.ReasonWaitingForHook, "is running")

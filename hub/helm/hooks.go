@@ -16,8 +16,8 @@ import (
 	"mooring.dev/mooring/hub/problem"
 )
 
-// hookFailure is a hook that has run and failed, as opposed to an error on the way.
-type hookFailure struct{ error }
+// failedHookError is a hook that has run and failed, as opposed to an error on the way.
+type failedHookError struct{ error }
 
 func (o *operation) hooksFor(record *release.Release, event release.HookEvent) []*release.Hook {
 	enabled := !o.options.DisableHooks
@@ -53,7 +53,7 @@ func (o *operation) runHooks(ctx context.Context, record *release.Release, event
 			break
 		}
 	}
-	_, failed := errors.AsType[hookFailure](err)
+	_, failed := errors.AsType[failedHookError](err)
 	if failed {
 		err = o.noteFailure(record, err)
 	}

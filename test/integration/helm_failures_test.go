@@ -102,7 +102,7 @@ var _ = Describe("A chart that waits or fails", func() {
 	It("is not removed if the first atomic upgrade of an adopted release fails", func(ctx context.Context) {
 		h.publish("app", "0.9.0", settings, service("old"))
 		h.publish("app", "1.0.0", settings, refused)
-		h.byHand(ctx, "app", "0.9.0")
+		h.byHand(ctx, "0.9.0")
 		p := h.install(ctx, h.chart("app", `options: {atomic: true, installOptions: {takeOwnership: true}}`))
 		Eventually(ctx, p.summary).Should(beStalled("Not_A_Name"))
 		p.provokePass(ctx)

@@ -105,11 +105,11 @@ func (h *helmWorld) helm(ctx context.Context, args ...string) string {
 	return output
 }
 
-// byHand installs or upgrades a release with the CLI.
-func (h *helmWorld) byHand(ctx context.Context, name, version string, flags ...string) {
+// byHand installs or upgrades the release "app" with the CLI.
+func (h *helmWorld) byHand(ctx context.Context, version string, flags ...string) {
 	GinkgoHelper()
-	archive := fmt.Sprintf("%s/%s-%s.tgz", h.repository.URL, name, version)
-	h.helm(ctx, append([]string{"upgrade", "--install", "--create-namespace", name, archive}, flags...)...)
+	archive := fmt.Sprintf("%s/app-%s.tgz", h.repository.URL, version)
+	h.helm(ctx, append([]string{"upgrade", "--install", "--create-namespace", "app", archive}, flags...)...)
 }
 
 // history gives what `helm history` says, as in "1 superseded, 2 deployed".

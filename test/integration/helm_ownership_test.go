@@ -23,7 +23,7 @@ var _ = Describe("An existing Helm release", func() {
 
 	It("is a conflict, and survives the profile", func(ctx context.Context) {
 		h.publish("app", "1.0.0", settings)
-		h.byHand(ctx, "app", "1.0.0", "--set=colour=blue")
+		h.byHand(ctx, "1.0.0", "--set=colour=blue")
 		writes := h.addOnWritesFromNow()
 		p := h.install(ctx, h.chart("app", `values: "colour: red"`))
 		Eventually(ctx, p.summary).Should(beStalled("Conflict", "takeOwnership"))
@@ -35,7 +35,7 @@ var _ = Describe("An existing Helm release", func() {
 	DescribeTable("is adopted with no revision, hook, restart or new password", func(ctx context.Context, method string) {
 		hook := asHook(configMap("hook", ""), "pre-install,pre-upgrade", "delete-policy", "hook-succeeded")
 		h.publishWith("app", "1.0.0", map[string]string{"crds/widgets.yaml": widgetCRD, "values.yaml": "size: 1"}, settings, web, randomSecret, hook)
-		h.byHand(ctx, "app", "1.0.0", "--set=colour=red,size=2", method)
+		h.byHand(ctx, "1.0.0", "--set=colour=red,size=2", method)
 		before, password, writes := h.live(web).mustGet(ctx), h.password(ctx), h.addOnWritesFromNow()
 
 		p := h.install(ctx, h.chart("app", `values: "{size: 2, colour: red}"`))
@@ -64,7 +64,7 @@ data:
 		kept := annotated(configMap("kept", ""), "helm.sh/resource-policy", "keep")
 		h.publish("app", "0.9.0", settings+"  gone: soon", password, service("old"), kept)
 		h.publish("app", "1.0.0", settings, password)
-		h.byHand(ctx, "app", "0.9.0", "--set=colour=blue")
+		h.byHand(ctx, "0.9.0", "--set=colour=blue")
 		before := h.password(ctx)
 
 		p := h.install(ctx, h.chart("app", `{values: "colour: red", options: {upgradeOptions: {takeOwnership: true}}}`))
@@ -101,7 +101,7 @@ data:
 
 	It("recovers from an operation of the CLI that was cut off long ago", func(ctx context.Context) {
 		h.publish("app", "1.0.0", settings)
-		h.byHand(ctx, "app", "1.0.0", "--set=colour=blue")
+		h.byHand(ctx, "1.0.0", "--set=colour=blue")
 		records := storage.Init(driver.NewSecrets(corev1client.NewForConfigOrDie(h.cluster.Config(sandbox.AdminUser)).Secrets(h.name)))
 		found, err := records.Get("app", 1)
 		Expect(err).NotTo(HaveOccurred())
@@ -116,7 +116,7 @@ data:
 	It("is removed by the action Uninstall only with takeOwnership", func(ctx context.Context) {
 		hook := asHook(configMap("hook", ""), "pre-delete")
 		h.publish("app", "1.0.0", web, hook)
-		h.byHand(ctx, "app", "1.0.0")
+		h.byHand(ctx, "1.0.0")
 		p := h.install(ctx, h.chart("app", `helmChartAction: Uninstall`))
 		Eventually(ctx, p.summary).Should(beStalled("takeOwnership"))
 		p.edit(ctx, withHelmCharts(h.chart("app", `helmChartAction: Uninstall`, adopt)))

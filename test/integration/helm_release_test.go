@@ -47,7 +47,7 @@ var _ = Describe("A Helm release", func() {
 
 		_, err := h.tryHelm(ctx, "upgrade", "app", h.repository.URL+"/app-1.0.0.tgz", "--set=colour=blue")
 		Expect(err).To(MatchError(ContainSubstring(`conflict with "mooring"`)))
-		h.byHand(ctx, "app", "1.0.0", "--set=colour=blue,extra=true", "--force-conflicts")
+		h.byHand(ctx, "1.0.0", "--set=colour=blue,extra=true", "--force-conflicts")
 		h.awaitValue(ctx, "settings", "red")
 		Expect(h.history(ctx, "app")).To(Equal("1 superseded, 2 failed, 3 deployed"))
 

@@ -78,7 +78,7 @@ spec:
 		h.install(ctx, chart).awaitReady(ctx)
 		file := filepath.Join(h.home, "values.yaml")
 		Expect(os.WriteFile(file, []byte(values), 0o600)).To(Succeed())
-		h.byHand(ctx, "app", "1.0.0", "--values", file, "--skip-crds")
+		h.byHand(ctx, "1.0.0", "--values", file, "--skip-crds")
 		Expect(h.live(widget("ours", 0)).mustGet(ctx).Object["spec"]).To(Equal(h.live(widget("app", 0)).mustGet(ctx).Object["spec"]))
 	})
 
@@ -234,7 +234,7 @@ spec:
 			h.publishWith("app", "1.0.0", map[string]string{"values.yaml": "text: default"}, templatedConfig("settings", ".Values.text"))
 			p := h.install(ctx)
 			if installedByHand {
-				h.byHand(ctx, "app", "1.0.0", "--set=text="+marker)
+				h.byHand(ctx, "1.0.0", "--set=text="+marker)
 			} else {
 				p.edit(ctx, withHelmCharts(h.chart("app", values)))
 				p.awaitReady(ctx)
