@@ -94,7 +94,7 @@ func (s *session) chartOutput(ctx context.Context, chart v1alpha1.HelmChart, nam
 		input.AnswersChanged = stored.Output.Basis == input.Basis
 	}
 	output, err := s.output(ctx, recipe{
-		source: name, basis: input.Basis,
+		source: name, basis: input.Basis, private: values.impure(),
 		prepare: func() (variant string, shareable bool, err error) {
 			if input.History, err = helm.ReadHistory(s.Connection, input.Namespace, input.Name); err != nil {
 				return "", false, problem.From(err)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -107,10 +108,20 @@ func (c Claimant) outranks(holder Rival) error {
 	case holder.Active && c.Tier >= holder.Tier:
 		return conflict("it belongs to profile %s (tier %d); give this profile a lower tier, or remove the object from one of them",
 			holder.Profile, holder.Tier)
-	case !holder.Active && !c.TakeOwnership:
+	case !holder.Active && !c.TakeOwnership && !c.isSibling(holder.Profile):
 		return conflict("it belongs to profile %s, which is no longer delivered here; set takeOwnership to take it over", holder.Profile)
 	}
 	return nil
+}
+
+// localNameLength is how much of a profile's name goes into its IDs on the management cluster, before a dot and a hash.
+const localNameLength = 46
+
+// isSibling reports whether an ID on the management cluster is the same profile's, for
+// another of its clusters. A name that may have been cut short proves nothing.
+func (c Claimant) isSibling(id string) bool {
+	dot := strings.LastIndexByte(id, '.')
+	return c.SharesIdentical && dot > 0 && dot < localNameLength && dot == strings.LastIndexByte(c.Profile, '.') && id[:dot] == c.Profile[:dot]
 }
 
 func conflict(format string, args ...any) error {

@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/test/servers"
@@ -78,26 +77,13 @@ var _ = Describe("A chart's source", func() {
 	})
 
 	It("may be an artifact of Flux", func(ctx context.Context) {
-		const crd = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: buckets.source.toolkit.fluxcd.io}
-spec:
-  group: source.toolkit.fluxcd.io
-  scope: Namespaced
-  names: {kind: Bucket, plural: buckets}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`
-		h.install(ctx, h.chart("app", `{repositoryURL: "bucket://$NS/charts/stable/app", chartName: "", chartVersion: ""}`))
-		definition := h.liveOn(box.Management, crd)
-		if err := box.Management.Client.Create(ctx, decode(crd)); client.IgnoreAlreadyExists(err) != nil {
-			Fail(err.Error())
-		} else if err == nil {
-			DeferCleanup(definition.delete)
-		}
+		installFluxSource(ctx, v1alpha1.KindBucket, "buckets")
+		bucket := h.liveOn(box.Management, `{apiVersion: source.toolkit.fluxcd.io/v1, kind: Bucket, metadata: {name: charts, namespace: $NS}}`)
+		Eventually(ctx, func() error { return box.Management.Client.Create(ctx, bucket.declared.DeepCopy()) }).Should(Succeed())
 		archive := servers.Archive(servers.In("stable/app", app("3.0.0")))
-		bucket := fmt.Sprintf(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: Bucket, metadata: {name: charts, namespace: $NS},
-  status: {artifact: {url: %q, digest: %q, revision: first}}}`, h.repository.Put("artifact.tar.gz", archive), servers.Digest(archive))
-		Eventually(ctx, func() error { return box.Management.Client.Create(ctx, decode(h.expand(bucket))) }).Should(Succeed())
+		bucket.writeStatusAs(ctx, "flux", fmt.Sprintf(`{"artifact": {"url": %q, "digest": %q, "revision": "first"}}`,
+			h.repository.Put("artifact.tar.gz", archive), servers.Digest(archive)))
+		h.install(ctx, h.chart("app", `{repositoryURL: "bucket://$NS/charts/stable/app", chartName: "", chartVersion: ""}`))
 		h.awaitValue(ctx, "settings", "3.0.0")
 	})
 

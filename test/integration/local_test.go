@@ -271,7 +271,7 @@ var _ = Describe("Content with deploymentType Local", func() {
 
 		It("keeps a deregistered cluster's objects, and may take the shared ones over", func(ctx context.Context) {
 			w.storeTemplate(ctx, "template", perCluster+configMap("common", "1"))
-			p := w.profileFromYAML(ctx, `{takeOwnership: true, policyRefs: [{kind: ConfigMap, name: template, deploymentType: Local}]}`)
+			p := w.profileFromYAML(ctx, `{policyRefs: [{kind: ConfigMap, name: template, deploymentType: Local}]}`)
 			awaitBoth(ctx, p)
 			// The cluster whose name the shared object bears is the one to go.
 			leaving := "one"
