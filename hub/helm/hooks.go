@@ -16,8 +16,8 @@ import (
 	"mooring.dev/mooring/hub/problem"
 )
 
-// hookFailure is a hook that has run and failed, as opposed to an error on the way.
-type hookFailure struct{ error }
+// failedHookError is a hook that has run and failed, as opposed to an error on the way.
+type failedHookError struct{ error }
 
 func (o *operation) hooksFor(record *release.Release, event release.HookEvent) []*release.Hook {
 	enabled := !o.options.DisableHooks
@@ -53,7 +53,7 @@ func (o *operation) runHooks(ctx context.Context, record *release.Release, event
 			break
 		}
 	}
-	_, failed := errors.AsType[hookFailure](err)
+	_, failed := errors.AsType[failedHookError](err)
 	if failed {
 		err = o.noteFailure(record, err)
 	}
@@ -106,6 +106,7 @@ func (o *operation) noteFailure(record *release.Release, err error) error {
 	if !removed(record) {
 		record.SetStatus(common.StatusFailed, problem.Clip(err.Error(), 300))
 	}
+	o.result.Failures = failuresOf(record)
 	// Slowly, as a retry deletes the failed Job and its logs.
 	o.result.Await, o.result.RetryAt = nil, time.Now().Add(problem.Backoff(failuresOf(record), 15*time.Second, 30*time.Minute))
 	return problem.Stall(v1alpha1.ReasonReleaseFailed, "%v; it is tried again later, and at once if the chart or its values change", err)
