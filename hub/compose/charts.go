@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -88,7 +89,7 @@ func (s *session) chartOutput(ctx context.Context, chart v1alpha1.HelmChart, nam
 	input := &helm.Input{
 		Name: chart.ReleaseName, Namespace: chart.ReleaseNamespace, Files: content.Files, Options: chart.Options,
 		Basis:   render.Hash(name, content.Digest, values.identity(), s.finisher.identity, renderOptions(chart.Options)),
-		Patched: s.finisher.patched, Lookup: helm.LookupIn(s.Connection),
+		Patched: s.finisher.patched,
 	}
 	if stored, found := s.Stored.Part(name); found {
 		input.AnswersChanged = stored.Output.Basis == input.Basis
@@ -127,6 +128,10 @@ func (s *session) chartValues(ctx context.Context, chart v1alpha1.HelmChart) (te
 }
 
 func (s *session) renderChart(ctx context.Context, input helm.Input, cluster *asking, values texts) (output *render.Output, err error) {
+	input.Lookup = func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+		cluster.heldUp() // The result will serve no other cluster.
+		return helm.Lookup(ctx, s.Connection, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
+	}
 	input.Cluster, input.Values = cluster, map[string]any{}
 	for _, layer := range values {
 		if input.Values, err = helm.MergeValues(input.Values, layer.value); err != nil {

@@ -142,7 +142,7 @@ func (s *session) assemble() (*render.Render, error) {
 	}
 	var held pins
 	defer func() { s.next.pins[""] = held }()
-	return s.renders.get(key, &held, func() (*render.Render, error) { return render.Assemble(s.inputs) })
+	return s.renders.get(key, &held, func(func()) (*render.Render, error) { return render.Assemble(s.inputs) })
 }
 
 // distinct numbers a source's name if an earlier entry has the same.

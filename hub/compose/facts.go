@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,6 +95,7 @@ type asking struct {
 	*facts
 	answerNow func(question string) (string, error)
 	allAPIs   func() ([]string, error)
+	heldUp    func()
 
 	// A chart that has run out of time may still be asking.
 	mu    sync.Mutex
@@ -103,13 +105,20 @@ type asking struct {
 
 func (f *facts) ask(ctx context.Context) *asking {
 	return &asking{
-		facts: f, asked: map[string]string{},
+		facts: f, asked: map[string]string{}, heldUp: func() {},
 		answerNow: func(question string) (string, error) { return f.answer(ctx, question) },
 		allAPIs:   func() ([]string, error) { return f.request.Capabilities.All(ctx) },
 	}
 }
 
+// timed is deferred, and its result called, around whatever may wait for the cluster.
+func (a *asking) timed() (stop func() bool) {
+	const slowAnswer = 500 * time.Millisecond
+	return time.AfterFunc(slowAnswer, a.heldUp).Stop
+}
+
 func (a *asking) note(question string) string {
+	defer a.timed()()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if _, known := a.asked[question]; !known && a.err == nil {

@@ -65,7 +65,7 @@ func (s *session) kustomize(ctx context.Context, f *fetched, components []string
 		}
 	}
 	key := render.Hash(append([]string{content.Digest, f.ref.Path}, components...)...)
-	return s.kustomizations.get(key, &s.next.builds, func() (*kustomization, error) {
+	return s.kustomizations.get(key, &s.next.builds, func(func()) (*kustomization, error) {
 		documents, err := kustomize.Build(ctx, content.Files, f.ref.Path, components)
 		if ctx.Err() != nil {
 			return nil, problem.From(ctx.Err())

@@ -18,21 +18,42 @@ type memo[T any] struct {
 }
 
 type result[T any] struct {
-	mu    sync.Mutex
+	// turn is held by whoever computes or reads the result.
+	turn chan struct{}
+	// delayed is closed once a computation has said that it is held up.
+	delayed chan struct{}
+	delay   func()
+
 	done  bool
 	value *T
 	err   error
 }
 
+func newResult[T any]() *result[T] {
+	delayed := make(chan struct{})
+	return &result[T]{turn: make(chan struct{}, 1), delayed: delayed, delay: sync.OnceFunc(func() { close(delayed) })}
+}
+
 func (*result[T]) pinned() {}
 
-func (m *memo[T]) get(key string, held *pins, compute func() (*T, error)) (*T, error) {
+var errDelayed = errors.New("another computation of the result is held up")
+
+// get waits for a computation that is under way, unless that calls heldUp: it then returns errDelayed.
+func (m *memo[T]) get(key string, held *pins, compute func(heldUp func()) (*T, error)) (*T, error) {
 	r := m.slot(key)
 	*held = append(*held, r)
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	select {
+	case r.turn <- struct{}{}:
+	case <-r.delayed:
+		select {
+		case r.turn <- struct{}{}:
+		default:
+			return nil, errDelayed
+		}
+	}
+	defer func() { <-r.turn }()
 	if !r.done {
-		r.value, r.err = compute()
+		r.value, r.err = compute(r.delay)
 		r.done = !mayPass(r.err)
 	}
 	return r.value, r.err
@@ -46,7 +67,7 @@ func mayPass(err error) bool {
 
 func (m *memo[T]) slot(key string) *result[T] {
 	for {
-		fresh := &result[T]{}
+		fresh := newResult[T]()
 		pointer := weak.Make(fresh)
 		stored, taken := m.results.LoadOrStore(key, pointer)
 		if !taken {

@@ -73,20 +73,20 @@ func (s *session) share(ctx context.Context, r recipe, held *pins) (made *attemp
 		}
 	}
 	if !shareable || r.private || s.finisher.impure {
-		return s.build(ctx, r)
+		return s.build(ctx, r, func() {})
 	}
 	// Clusters that give different answers each try the outputs that those before them have made.
 	for key := r.basis + " " + variant; ; key += " " + made.output.Revision {
 		own := false
-		made, err = s.attempts.get(key, held, func() (*attempt, error) {
+		made, err = s.attempts.get(key, held, func(heldUp func()) (*attempt, error) {
 			own = true
-			return s.build(ctx, r)
+			return s.build(ctx, r, heldUp)
 		})
 		if own {
 			return made, err
 		}
 		if err != nil || made.failure != nil || made.output.Private {
-			return s.build(ctx, r)
+			return s.build(ctx, r, func() {})
 		}
 		if stands, err := s.facts.confirm(ctx, made.asked); stands || err != nil {
 			return made, err
@@ -95,8 +95,10 @@ func (s *session) share(ctx context.Context, r recipe, held *pins) (made *attemp
 }
 
 // build returns an error only for what may pass by itself.
-func (s *session) build(ctx context.Context, r recipe) (*attempt, error) {
+// It calls heldUp if its cluster is slow to answer, so that other clusters stop waiting for the result.
+func (s *session) build(ctx context.Context, r recipe, heldUp func()) (*attempt, error) {
 	asking := s.facts.ask(ctx)
+	asking.heldUp = heldUp
 	output, err := r.build(asking)
 	asked, askErr := asking.done()
 	switch {

@@ -13,27 +13,25 @@ import (
 	"mooring.dev/mooring/hub/connect"
 )
 
-// LookupIn returns a chart's function lookup for one cluster. What does not exist, kind or object, is an empty map.
-func LookupIn(cluster *connect.Connection) func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	return func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-		objects, _, err := clientFor(ctx, cluster, schema.FromAPIVersionAndKind(apiVersion, kind), namespace)
-		if objects == nil {
-			return map[string]any{}, err
-		}
-		var found runtime.Unstructured
-		if name == "" {
-			found, err = objects.List(ctx, metav1.ListOptions{})
-		} else {
-			found, err = objects.Get(ctx, name, metav1.GetOptions{})
-		}
-		switch {
-		case apierrors.IsNotFound(err):
-			return map[string]any{}, nil
-		case err != nil:
-			return nil, fmt.Errorf("cannot look up %s: %w", kind, err)
-		}
-		return found.UnstructuredContent(), nil
+// Lookup is a chart's function lookup. What does not exist, kind or object, is an empty map.
+func Lookup(ctx context.Context, cluster *connect.Connection, kind schema.GroupVersionKind, namespace, name string) (map[string]any, error) {
+	objects, _, err := clientFor(ctx, cluster, kind, namespace)
+	if objects == nil {
+		return map[string]any{}, err
 	}
+	var found runtime.Unstructured
+	if name == "" {
+		found, err = objects.List(ctx, metav1.ListOptions{})
+	} else {
+		found, err = objects.Get(ctx, name, metav1.GetOptions{})
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		return map[string]any{}, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot look up %s: %w", kind.Kind, err)
+	}
+	return found.UnstructuredContent(), nil
 }
 
 // clientFor returns no client for a kind that the cluster does not serve.
