@@ -26,7 +26,7 @@ func chartOf(name string, apps int) map[string]string {
 	return servers.Chart(name, "1.0.0", map[string]string{
 		"values.yaml": fmt.Sprintf("apps: %d\n", apps),
 		"templates/apps.yaml": "{{- range $n := until (int .Values.apps) }}\n---\n" +
-			strings.ReplaceAll(appManifest[strings.Index(appManifest, "apiVersion"):], "app-N", "app-{{ $n }}") + "{{- end }}\n",
+			strings.ReplaceAll(appManifest, "app-N", "app-{{ $n }}") + "{{- end }}\n",
 	})
 }
 
