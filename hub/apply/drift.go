@@ -117,7 +117,11 @@ func (a *attempt) inspect(ctx context.Context, live *unstructured.Unstructured, 
 	var found finding
 	switch wanted, err := a.applyOver(ctx, fit.body, live.GetUID(), live.GetResourceVersion(), true); {
 	case apierrors.IsInvalid(err):
-		found = a.findingOf(live, contested(live, fit.body).Union(obstacles(err, live, fit.body, a.culprit())))
+		paths := contested(live, fit.body).Union(obstacles(err, live, fit.body, a.culprit())).Union(fit.additions(a.task, live).All())
+		for _, substitute := range a.substitutes(live, fit) {
+			paths = paths.Union(substitute)
+		}
+		found = a.findingOf(live, paths)
 	case err != nil:
 		return err
 	default:

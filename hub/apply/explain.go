@@ -68,7 +68,7 @@ func (t *task) explain(err error) *problem.Problem {
 	case immutable(err):
 		p.Sort, p.Reason, hint = problem.Stalled, v1alpha1.ReasonImmutable, t.immutableHint()
 	case misfit(err):
-		p.Sort, hint = problem.Stalled, "correct the field, or bring the CRD up to date"
+		p.Sort, hint = problem.Stalled, t.misfitHint(err)
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		hint = "its namespace is being deleted, and is created again once it is gone"
 	case apierrors.IsForbidden(err):
@@ -108,6 +108,16 @@ func (t *task) mask(message string) string {
 		}
 	}
 	return render.Mask(message, values)
+}
+
+func (t *task) misfitHint(err error) string {
+	switch {
+	case strings.Contains(err.Error(), "expected string, got"):
+		return "correct the field; a number or a boolean needs quotes there"
+	case render.IsBuiltIn(t.Key.Group):
+		return "correct the field"
+	}
+	return "correct the field, or bring the CRD up to date"
 }
 
 func (t *task) immutableHint() string {

@@ -101,10 +101,7 @@ func replacements(owners fields.Owners, regained *fieldpath.Set, culprits []stri
 // obstacles returns the fields that make the server refuse our body once it is merged with the live object.
 func obstacles(refusal error, live, body *unstructured.Unstructured, culprit string) *fieldpath.Set {
 	owners := fields.Parse(live.GetManagedFields())
-	undeclared := fields.Filter(owners.Others(fields.Anyone), func(path fieldpath.Path) bool {
-		_, declared := fields.Lookup(body.Object, path)
-		return !declared && !fields.Under(path, "metadata") && !fields.LeftToOthers(path)
-	})
+	undeclared := undeclaredIn(owners.Others(fields.Anyone), body)
 	found := fieldpath.NewSet()
 	for _, cause := range statusDetails(refusal).Causes {
 		names := refusedNames(cause)

@@ -42,8 +42,23 @@ func (t *task) fitReplicas(ctx context.Context, fit fitting, live *unstructured.
 			fields.Remove(fit.body.Object, path)
 		}
 		return err
+	case owners.Others(fields.Anyone).Has(path):
+		return t.keepManualScale(ctx, fit, path, replicas)
 	}
 	return nil
+}
+
+// keepManualScale leaves an autoscaled workload at the size that a person gave it, as the declared
+// one may be far too small. Sharing the field, rather than omitting it, keeps its next change in sight.
+func (t *task) keepManualScale(ctx context.Context, fit fitting, path fieldpath.Path, replicas int64) error {
+	if declared, enforced := fields.Lookup(fit.body.Object, path); !enforced || declared == replicas {
+		return nil
+	}
+	autoscaled, err := t.autoscaledTo(ctx, replicas)
+	if autoscaled {
+		fields.Put(fit.body.Object, path, replicas)
+	}
+	return err
 }
 
 // autoscaledTo reports whether the object has an autoscaler that may have set that many replicas.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -82,18 +83,31 @@ func (a *attempt) applyFitted(ctx context.Context, live *unstructured.Unstructur
 	case !apierrors.IsInvalid(err) || immutable(err):
 		return after, err
 	}
-	obstacles := obstacles(err, live, fit.body, a.culprit())
+	named := obstacles(err, live, fit.body, a.culprit())
 	switch {
-	case obstacles.Empty():
+	case a.DryRun && named.Empty():
 		return nil, err
 	case a.DryRun:
 		return fit.body, nil // The server cannot show the result without a write.
 	}
-	after, again := a.reclaim(ctx, live, fit, obstacles)
-	if apierrors.IsInvalid(again) {
-		return nil, err
+	return a.clearWay(ctx, live, fit, a.clearings(live, fit, named), err)
+}
+
+// clearWay removes one set of fields after another until the server accepts the body. A
+// failed try is undone, which still changes the object, so live is kept up to date.
+func (a *attempt) clearWay(ctx context.Context, live *unstructured.Unstructured, fit fitting, clearings []*fieldpath.Set, refusal error) (*unstructured.Unstructured, error) {
+	for _, paths := range clearings {
+		if after, err := a.reclaim(ctx, live, fit, paths); !apierrors.IsInvalid(err) {
+			return after, err
+		}
+		fresh, err := a.get(ctx)
+		if err != nil || fresh == nil || fresh.GetUID() != live.GetUID() || len(diff.Objects(live.Object, fresh.Object)) > 0 {
+			return nil, cmp.Or(err, errLookAgain)
+		}
+		live.SetResourceVersion(fresh.GetResourceVersion())
+		live.SetManagedFields(fresh.GetManagedFields())
 	}
-	return after, again
+	return nil, refusal
 }
 
 // reclaim removes fields that are not ours, by moving them into our entry and applying without them.

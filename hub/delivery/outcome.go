@@ -229,6 +229,9 @@ func describeStanding(entry *v1alpha1.Entry) string {
 	case v1alpha1.DriftLeft:
 		return fmt.Sprintf("%s; keys added to a Secret are left, so remove them by hand or declare them", drift)
 	case v1alpha1.DriftUnrepairable:
+		if entry.HoldsData() {
+			return fmt.Sprintf("%s, and the API server refuses to undo that; bring the source in line", drift)
+		}
 		return fmt.Sprintf("%s, and the API server refuses to undo that; bring the source in line, or delete the object", drift)
 	case v1alpha1.DriftContested:
 		if len(drift.Fields) == 0 {

@@ -146,6 +146,10 @@ func dropWhatControllersFill(key v1alpha1.ObjectKey, object map[string]any) {
 		if object["aggregationRule"] != nil {
 			delete(object, "rules")
 		}
+	case "PersistentVolumeClaim":
+		if spec := mapAt(object, "spec"); spec["volumeName"] == "" {
+			delete(spec, "volumeName")
+		}
 	case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
 		for _, webhook := range mapsAt(object, "webhooks") {
 			clientConfigs = append(clientConfigs, mapAt(webhook, "clientConfig"))
@@ -208,12 +212,14 @@ func dropRepeatedItems(key v1alpha1.ObjectKey, spec map[string]any) (warnings []
 			return fmt.Sprintf("%v/%s", item[field], cmp.Or(textAt(item, "protocol"), string(corev1.ProtocolTCP)))
 		}
 	}
+	name := func(item map[string]any) string { return textAt(item, "name") }
 	if key.Is("Service") {
 		keepLast(spec, "ports", port("port"))
 	}
 	for _, pod := range []map[string]any{spec, mapAt(spec, "template", "spec"), mapAt(spec, "jobTemplate", "spec", "template", "spec")} {
+		keepLast(pod, "imagePullSecrets", name)
 		for _, container := range containersOf(pod) {
-			keepLast(container, "env", func(item map[string]any) string { return textAt(item, "name") })
+			keepLast(container, "env", name)
 			keepLast(container, "ports", port("containerPort"))
 		}
 	}
