@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,6 +52,7 @@ func policyOf(key v1alpha1.ObjectKey, annotations map[string]string) (Policy, er
 	var policy Policy
 	var wait string
 	err := cmp.Or(
+		checkKeys(key, annotations),
 		choose(&policy.Apply, annotations, v1alpha1.ApplyAnnotation,
 			v1alpha1.ApplyCreateOnly, v1alpha1.ApplyExists, v1alpha1.ApplyRecreate, v1alpha1.ApplyAlwaysRecreate),
 		choose(&policy.Delete, annotations, v1alpha1.DeleteAnnotation, v1alpha1.DeleteNever, v1alpha1.DeleteAlways),
@@ -75,6 +77,19 @@ func policyOf(key v1alpha1.ObjectKey, annotations map[string]string) (Policy, er
 		policy.Apply = v1alpha1.ApplyRecreate // Which the applier refuses only if it comes to it.
 	}
 	return policy, nil
+}
+
+// checkKeys refuses a misspelt annotation of ours, which could be the one that was to keep the object.
+func checkKeys(key v1alpha1.ObjectKey, annotations map[string]string) error {
+	policies := []string{v1alpha1.ApplyAnnotation, v1alpha1.DeleteAnnotation, v1alpha1.DriftAnnotation, v1alpha1.WaitAnnotation}
+	others := []string{v1alpha1.OwnerAnnotation, v1alpha1.SuspendAnnotation, v1alpha1.TemplateAnnotation}
+	for _, name := range slices.Sorted(maps.Keys(annotations)) {
+		// Our own kinds take further annotations.
+		if strings.HasPrefix(name, v1alpha1.Group+"/") && key.Group != v1alpha1.Group && !slices.Contains(policies, name) && !slices.Contains(others, name) {
+			return fmt.Errorf("the annotation %.100s is unknown; correct it to one of %v, or remove it", name, policies)
+		}
+	}
+	return nil
 }
 
 // choose refuses a misspelt value, since ignoring "never" could delete what it was to keep.
