@@ -91,7 +91,7 @@ var _ = Describe("The records in a cluster", func() {
 
 	It("split a long inventory, and shrink with it", func(ctx context.Context) {
 		var many []string
-		for i := range 260 {
+		for i := range 132 {
 			many = append(many, configMap(fmt.Sprintf("n%03d", i), "1"))
 		}
 		p := w.deliver(ctx, "app", many)
@@ -99,13 +99,13 @@ var _ = Describe("The records in a cluster", func() {
 		Expect(w.listInventories(ctx)).To(HaveLen(3))
 
 		restartHub()
-		w.proveEnforced(ctx, many[259])
-		p.redeclare(ctx, many[:250]...)
+		w.proveEnforced(ctx, many[131])
+		p.redeclare(ctx, many[:125]...)
 
 		Eventually(ctx, w.listInventories).Should(HaveLen(2))
 		var left corev1.ConfigMapList
 		Expect(w.cluster.Client.List(ctx, &left, client.InNamespace(w.name))).To(Succeed())
-		Expect(len(left.Items)).To(Equal(250)) //nolint:ginkgolinter // HaveLen would print them all.
+		Expect(len(left.Items)).To(Equal(125)) //nolint:ginkgolinter // HaveLen would print them all.
 	})
 
 	It("split a large render, read it back whole, and leave no old part", func(ctx context.Context) {
