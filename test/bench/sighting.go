@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -71,7 +73,13 @@ func watchFromNow[List metav1.ListInterface](ctx context.Context, c listWatcher[
 	if err != nil {
 		return nil, err
 	}
-	return c.Watch(ctx, metav1.ListOptions{FieldSelector: fieldSelector, ResourceVersion: list.GetResourceVersion()})
+	// A busy server closes watches that fall behind.
+	return watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = fieldSelector
+			return c.Watch(ctx, options)
+		},
+	})
 }
 
 // watchArrivals sights, for each cluster and kind, the creation of the add-on's last object.
