@@ -73,9 +73,17 @@ func watchFromNow[List metav1.ListInterface](ctx context.Context, c listWatcher[
 	if err != nil {
 		return nil, err
 	}
-	// A busy server closes watches that fall behind.
+	// The first is opened here, before anything is timed. A busy server closes watches that fall behind.
+	opened, err := c.Watch(ctx, metav1.ListOptions{FieldSelector: fieldSelector, ResourceVersion: list.GetResourceVersion()})
+	if err != nil {
+		return nil, err
+	}
 	return watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if first := opened; first != nil {
+				opened = nil
+				return first, nil
+			}
 			options.FieldSelector = fieldSelector
 			return c.Watch(ctx, options)
 		},
