@@ -6,12 +6,17 @@ PACKAGES ?= ./...
 TEST_FLAGS ?=
 # For example: make bench BENCH_FLAGS='-clusters 3 -objects 500'
 BENCH_FLAGS ?=
+# For example: make images REGISTRY=registry.example.com/platform VERSION=v0.1.0
+REGISTRY ?=
+PLATFORMS ?= linux/amd64,linux/arm64
+DIST ?= dist
+RELEASE_FLAGS = -version '$(VERSION)' -platforms '$(PLATFORMS)' -out '$(DIST)'
 
 # Tells test/sandbox where the control plane, the Helm CLI and our own binaries are.
 SANDBOX = assets=$$(hack/tool control-plane) && helm=$$(hack/tool helm) && \
 	export KUBEBUILDER_ASSETS="$$assets" MOORING_HELM="$$helm" MOORING_BIN_DIR="$(CURDIR)/bin" &&
 
-.PHONY: build generate check-generated lint test demo bench clean
+.PHONY: build generate check-generated lint lint-workflows test test-release images dist demo bench clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mooring-hub ./cmd/mooring-agent ./cmd/mooring
@@ -19,16 +24,30 @@ build:
 generate:
 	gen=$$(hack/tool controller-gen) && \
 	"$$gen" object crd paths=./api/... output:crd:artifacts:config=manifests/crds
+	hack/generate-manifests
 
 check-generated:
 	hack/check-generated
 
 lint:
-	lint=$$(hack/tool golangci-lint) && "$$lint" run $(PACKAGES)
+	lint=$$(hack/tool golangci-lint) && "$$lint" run --build-tags release $(PACKAGES)
+
+lint-workflows:
+	lint=$$(hack/tool actionlint) && "$$lint" .github/workflows/*.yaml
 
 # One package at a time, as several of them start control planes.
 test: build
 	$(SANDBOX) go test -p 1 -timeout 45m $(TEST_FLAGS) $(PACKAGES)
+
+# Apart from `test`, as release builds share no compiled package with the others.
+test-release:
+	$(SANDBOX) go test -count 1 -timeout 60m -tags release -run '^TestRelease' $(TEST_FLAGS) ./test/packaging
+
+images:
+	go run ./hack/release images $(RELEASE_FLAGS) -registry '$(REGISTRY)'
+
+dist:
+	go run ./hack/release dist $(RELEASE_FLAGS)
 
 # Not `go run`, which reports Ctrl-C as a failure.
 demo: build

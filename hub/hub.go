@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
 	"mooring.dev/mooring/hub/controller"
 	"mooring.dev/mooring/hub/fleet"
+	"mooring.dev/mooring/hub/metrics"
 	"mooring.dev/mooring/hub/provision"
 	"mooring.dev/mooring/hub/source"
 	"mooring.dev/mooring/verbosity"
@@ -32,10 +32,11 @@ import (
 // Options are the hub's settings.
 type Options struct {
 	MetricsAddress  string
+	MetricsSecure   bool
 	ProbeAddress    string
 	LeaderElect     bool
 	Namespace       string
-	AgentImage      string
+	AgentPod        v1alpha1.AgentPod
 	Tools           string
 	AllowedCommands string
 	HandoverGrace   time.Duration
@@ -44,10 +45,11 @@ type Options struct {
 // Bind defines a flag for each option.
 func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", "0", "Where to serve metrics; 0 for nowhere.")
+	flags.BoolVar(&o.MetricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to those whom RBAC lets get /metrics.")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere.")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Work only while holding the Lease mooring-hub.")
 	flags.StringVar(&o.Namespace, "namespace", v1alpha1.DefaultNamespace, "The namespace of that Lease.")
-	flags.StringVar(&o.AgentImage, "agent-image", "localhost/"+v1alpha1.AgentName+":"+version.String(), "The image of the agent that is pushed to workload clusters.")
+	provision.BindPodFlags(flags, &o.AgentPod)
 	flags.StringVar(&o.Tools, "interactive-managers", fields.DefaultTools,
 		"Field managers whose additions count as drift, separated by commas. A name may end in *.")
 	flags.StringVar(&o.AllowedCommands, "allowed-exec-commands", "", "Commands that a kubeconfig may exec, separated by commas.")
@@ -67,10 +69,14 @@ func Run(ctx context.Context, config *rest.Config, options Options, dial *verbos
 		Scheme: scheme, Logger: logr.FromContextOrDiscard(ctx),
 		Cache:   cache.Options{DefaultTransform: source.Slim, ReaderFailOnMissingInformer: true},
 		Client:  client.Options{FieldOwner: v1alpha1.FieldManager},
-		Metrics: metricsserver.Options{BindAddress: options.MetricsAddress}, HealthProbeBindAddress: options.ProbeAddress,
+		Metrics: metrics.Server(options.MetricsAddress, options.MetricsSecure), HealthProbeBindAddress: options.ProbeAddress,
 		LeaderElection: options.LeaderElect, LeaderElectionID: "mooring-hub",
 		LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
 	})
+	if err != nil {
+		return err
+	}
+	meters, err := metrics.Install(mgr)
 	if err != nil {
 		return err
 	}
@@ -88,10 +94,10 @@ func Run(ctx context.Context, config *rest.Config, options Options, dial *verbos
 		mgr.AddHealthzCheck("running", healthz.Ping),
 		mgr.AddReadyzCheck("running", healthz.Ping),
 		controller.Setup(ctx, mgr, live, fleet.Config{
-			Management: config, AgentImage: options.AgentImage, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
+			Management: config, AgentPod: options.AgentPod, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
 			AllowedCommands: strings.FieldsFunc(options.AllowedCommands, func(r rune) bool { return r == ',' }),
 			Definitions:     definitions,
-		}),
+		}, meters),
 	)
 	if err != nil {
 		return err

@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed crds/*.yaml
 var CRDs embed.FS
+
+// Hub holds the rest of an installation: namespace.yaml, and hub.yaml, which is generated from the chart.
+//
+//go:embed namespace.yaml hub.yaml
+var Hub embed.FS

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // WorkloadCluster registers a cluster with the hub. Its labels are what profiles select.
 //
@@ -80,6 +84,60 @@ type AgentSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the agent's namespace holds the inventories and cannot be changed"
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+
+	AgentPod `json:",inline"`
+}
+
+// AgentPod shapes the pod of an agent with placement InCluster. Each field
+// that is set, even to an empty value, replaces the hub's setting as a whole.
+type AgentPod struct {
+	// The agent's image. A cluster that names one is not upgraded with the hub.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^\S+$`
+	// +optional
+	Image string `json:"image,omitempty"`
+	// Names of Secrets in the agent's namespace in the workload cluster. The hub does not create them.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=253
+	// +listType=set
+	// +optional
+	PullSecrets []string `json:"pullSecrets,omitzero"`
+	// The container's requests and limits.
+	// +optional
+	Resources *AgentResources `json:"resources,omitempty"`
+	// The pod's tolerations.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitzero"`
+}
+
+// AgentResources are the requests and limits of the agent's container.
+type AgentResources struct {
+	// What the container is sure to get.
+	// +optional
+	Requests Amounts `json:"requests,omitzero"`
+	// The most that the container may use.
+	// +optional
+	Limits Amounts `json:"limits,omitzero"`
+}
+
+// The usual schema of a quantity admits exponents that do not parse, and one
+// such object would keep the hub from listing any cluster. Hence these patterns.
+
+// Amounts are quantities of compute resources.
+type Amounts struct {
+	// Cores, such as 100m.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,18}(\.[0-9]{1,9})?([KMGT]i|[mkMGT])?$`
+	// +optional
+	CPU *resource.Quantity `json:"cpu,omitempty"`
+	// Bytes, such as 64Mi.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,18}(\.[0-9]{1,9})?([KMGT]i|[mkMGT])?$`
+	// +optional
+	Memory *resource.Quantity `json:"memory,omitempty"`
 }
 
 // WorkloadClusterStatus is what the hub knows of a cluster.

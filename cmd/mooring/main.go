@@ -1,4 +1,4 @@
-// Command mooring registers clusters with a hub and shows how the fleet stands.
+// Command mooring installs a hub, registers clusters with it and shows how the fleet stands.
 package main
 
 import (

@@ -23,6 +23,7 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/match"
+	"mooring.dev/mooring/hub/metrics"
 	"mooring.dev/mooring/hub/source"
 )
 
@@ -59,11 +60,11 @@ func (w *waker) wake(key client.ObjectKey) {
 }
 
 // Setup adds the hub's controllers to a manager. Their connections end with ctx.
-func Setup(ctx context.Context, mgr manager.Manager, live dynamic.Interface, config fleet.Config) error {
+func Setup(ctx context.Context, mgr manager.Manager, live dynamic.Interface, config fleet.Config, meters *metrics.Meters) error {
 	c := mgr.GetClient()
 	clusters := &clusterReconciler{client: c}
 	profiles := &profileReconciler{client: c, live: mgr.GetAPIReader()}
-	summaries := &summaryReconciler{client: c}
+	summaries := &summaryReconciler{client: c, meters: meters}
 	wakers := map[string]*waker{kindCluster: &clusters.waker, kindSummary: &summaries.waker}
 	wakeUser := func(user source.User) { wakers[user.Kind].wake(user.ObjectKey) }
 	sources := source.NewStore(ctx, source.Config{Live: mgr.GetAPIReader(), Dynamic: live, Mapper: mgr.GetRESTMapper(), Wake: wakeUser})

@@ -16,6 +16,7 @@ import (
 	"mooring.dev/mooring/hub/delivery"
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/match"
+	"mooring.dev/mooring/hub/metrics"
 	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/hub/render"
 	"mooring.dev/mooring/hub/source"
@@ -34,6 +35,7 @@ type summaryReconciler struct {
 	sources  *source.Store
 	composer compose.Composer
 	fleet    *fleet.Fleet
+	meters   *metrics.Meters
 	waker    waker
 	memories sync.Map // of client.ObjectKey to *memory
 }
@@ -45,6 +47,7 @@ type memory struct {
 	localID string
 
 	remote, local compose.Memory
+	rollout       metrics.Rollout
 	// quietUntil is when mere progress is worth a status write again.
 	quietUntil time.Time
 	// unshown holds drift that no status write has recorded yet.
@@ -88,11 +91,15 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	p.reading = r.sources.Begin(source.User{Kind: kindSummary, ObjectKey: request.NamespacedName})
 	defer p.reading.End()
 	outcome, valid := r.syncBoth(ctx, p, site)
+	r.meters.Drifted(outcome.Drift)
 	if outcome.Withdrawn {
 		return resultOf(time.Time{}, r.finish(ctx, p))
 	}
 	if p.unshown = append(p.unshown, outcome.Drift...); !valid {
 		return reconcile.Result{}, nil
+	}
+	if outcome.Problem == nil {
+		r.meters.RolloutReady(&p.rollout, outcome.Revision)
 	}
 	if until, postponed := p.postpones(&outcome); postponed {
 		return resultOf(until, nil)
@@ -172,6 +179,7 @@ func (r *summaryReconciler) sync(ctx context.Context, p *pairing, site *delivery
 	order := r.order(p, site, goal, v1alpha1.DeployRemote)
 	order.Starting = func(revision string) error {
 		p.quietUntil = time.Now().Add(progressInterval)
+		r.meters.RolloutStarted(&p.rollout, revision)
 		announcing.Go(func() { r.announce(ctx, p, revision, over) })
 		return nil
 	}

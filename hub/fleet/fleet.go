@@ -6,6 +6,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -31,7 +32,7 @@ type Config struct {
 	// Management reaches the hub's own cluster, for content with deploymentType Local.
 	Management *rest.Config
 
-	AgentImage      string
+	AgentPod        v1alpha1.AgentPod
 	Tools           fields.Tools
 	AllowedCommands []string
 	HandoverGrace   time.Duration
@@ -96,7 +97,7 @@ type Status struct {
 // Ensure connects to a cluster, unless it is connected on the same terms.
 func (f *Fleet) Ensure(key Key, registration Registration) {
 	old := f.member(key)
-	if old != nil && old.registration == registration {
+	if old != nil && reflect.DeepEqual(old.registration, registration) {
 		return
 	}
 	m := &member{fleet: f, key: key, registration: registration}

@@ -45,7 +45,7 @@ func (m *member) up(ctx context.Context, cluster *connect.Connection) error {
 	if err := m.fleet.takeSeat(m.key, seat{cluster.Identity.UID, spec.Namespace}); err != nil {
 		return problem.Stall(v1alpha1.ReasonConflict, "%v", err)
 	}
-	provisioner := provision.New(cluster, provision.Agent{AgentSpec: spec, Image: config.AgentImage, Tools: config.Tools}, config.Definitions)
+	provisioner := provision.New(cluster, provision.Agent{AgentSpec: spec, Defaults: config.AgentPod, Tools: config.Tools}, config.Definitions)
 	book, err := m.open(ctx, cluster, provisioner)
 	if err != nil {
 		return problem.Again(v1alpha1.ReasonProvisionFailed, "%v", err)

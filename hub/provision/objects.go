@@ -6,7 +6,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
@@ -23,8 +22,9 @@ const probePort = 8081
 // Agent describes the agent of one cluster.
 type Agent struct {
 	v1alpha1.AgentSpec
-	Image string
-	Tools fields.Tools
+	// Defaults are the hub's settings, for what the spec leaves out.
+	Defaults v1alpha1.AgentPod
+	Tools    fields.Tools
 }
 
 func labels() map[string]string {
@@ -92,20 +92,20 @@ func (a Agent) deployment() *appsac.DeploymentApplyConfiguration {
 	probe := func(path string) *coreac.ProbeApplyConfiguration {
 		return coreac.Probe().WithHTTPGet(coreac.HTTPGetAction().WithPath(path).WithPort(intstr.FromInt32(probePort)))
 	}
-	container := coreac.Container().WithName("agent").WithImage(a.Image).
+	settings := overlay(a.Defaults, a.AgentPod)
+	container := coreac.Container().WithName("agent").WithImage(settings.Image).
 		WithArgs(
 			"--namespace="+a.Namespace,
 			"--interactive-managers="+string(a.Tools),
 			fmt.Sprintf("--health-probe-bind-address=:%d", probePort),
 		).
 		WithLivenessProbe(probe("/healthz")).WithReadinessProbe(probe("/readyz")).
-		WithResources(coreac.ResourceRequirements().
-			WithRequests(corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("40Mi")}).
-			WithLimits(corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")})).
+		WithResources(requirements(settings.Resources)).
 		WithSecurityContext(coreac.SecurityContext().
 			WithAllowPrivilegeEscalation(false).WithReadOnlyRootFilesystem(true).
 			WithCapabilities(coreac.Capabilities().WithDrop("ALL")))
 	pod := coreac.PodSpec().WithServiceAccountName(v1alpha1.AgentName).WithContainers(container).
+		WithImagePullSecrets(references(settings.PullSecrets)...).WithTolerations(tolerations(settings.Tolerations)...).
 		WithNodeSelector(map[string]string{corev1.LabelOSStable: "linux"}).
 		WithSecurityContext(coreac.PodSecurityContext().WithRunAsNonRoot(true).
 			WithSeccompProfile(coreac.SeccompProfile().WithType(corev1.SeccompProfileTypeRuntimeDefault)))

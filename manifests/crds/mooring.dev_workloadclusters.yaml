@@ -64,6 +64,12 @@ spec:
                 default: {}
                 description: Where the drift agent runs.
                 properties:
+                  image:
+                    description: The agent's image. A cluster that names one is not
+                      upgraded with the hub.
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
                   namespace:
                     default: mooring-system
                     description: |-
@@ -85,6 +91,106 @@ spec:
                     - InCluster
                     - Hub
                     type: string
+                  pullSecrets:
+                    description: Names of Secrets in the agent's namespace in the
+                      workload cluster. The hub does not create them.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
+                  resources:
+                    description: The container's requests and limits.
+                    properties:
+                      limits:
+                        description: The most that the container may use.
+                        properties:
+                          cpu:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGT]i|[mkMGT])?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Cores, such as 100m.
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGT]i|[mkMGT])?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Bytes, such as 64Mi.
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        description: What the container is sure to get.
+                        properties:
+                          cpu:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGT]i|[mkMGT])?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Cores, such as 100m.
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGT]i|[mkMGT])?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Bytes, such as 64Mi.
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                  tolerations:
+                    description: The pod's tolerations.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               data:
                 additionalProperties:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,7 +35,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if meta.IsNoMatchError(err) {
-		err = errors.New("this cluster has no Mooring hub; choose the management cluster with --kubeconfig or --context")
+		err = errors.New("this cluster has no Mooring hub; choose the management cluster with --kubeconfig or --context, or run `mooring install`")
 	}
 	// Indented, so that no later line of a server's message passes for one of ours.
 	prefix := "error: "
@@ -58,7 +59,7 @@ This command talks to the management cluster, which it finds as kubectl does.`,
 	hub := management{genericclioptions.NewConfigFlags(true)}
 	hub.flags.CacheDir = nil // Nothing is cached on disk.
 	hub.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(newApprove(hub), newRegister(hub), newStatus(hub), newVersion())
+	root.AddCommand(newApprove(hub), newInstall(hub), newRegister(hub), newStatus(hub), newVersion())
 	return root
 }
 
@@ -79,7 +80,7 @@ func (m management) client() (client.Client, error) {
 	config.WarningHandler = rest.NoWarnings{}
 
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	return client.New(config, client.Options{Scheme: scheme, FieldOwner: "mooring-cli"})

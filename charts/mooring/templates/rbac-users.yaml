@@ -1,0 +1,30 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "mooring.clusterMetadata" "mooring-viewer" | nindent 2 }}
+    {{- if .Values.rbac.aggregateToView }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- end }}
+rules:
+  - apiGroups: [mooring.dev]
+    resources: ["*"]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "mooring.clusterMetadata" "mooring-editor" | nindent 2 }}
+    {{- if .Values.rbac.aggregateToEdit }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    {{- end }}
+rules:
+  - apiGroups: [mooring.dev]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [mooring.dev]
+    resources: [clusterprofiles, debuggingconfigurations, workloadclusters]
+    verbs: [create, update, patch, delete, deletecollection]
+  # For the annotation that abandons a withdrawal.
+  - apiGroups: [mooring.dev]
+    resources: [clustersummaries]
+    verbs: [patch]
