@@ -12,12 +12,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"mooring.dev/mooring/manifests"
 )
 
-var (
-	versionPattern  = regexp.MustCompile(`^\w[\w.+-]{0,127}$`)
-	platformPattern = regexp.MustCompile(`^([a-z0-9]+)/([a-z0-9]+)$`)
-)
+var platformPattern = regexp.MustCompile(`^([a-z0-9]+)/([a-z0-9]+)$`)
 
 type platform struct{ os, arch string }
 
@@ -51,8 +50,8 @@ func run(ctx context.Context, args []string) error {
 	if err := flags.Parse(args[1:]); err != nil {
 		return err
 	}
-	if !versionPattern.MatchString(r.version) {
-		return fmt.Errorf("the version %q cannot be an image's tag", r.version)
+	if err := manifests.CheckImage(*registry, r.version); err != nil {
+		return err
 	}
 	for pair := range strings.SplitSeq(*platforms, ",") {
 		parts := platformPattern.FindStringSubmatch(pair)

@@ -10,7 +10,7 @@ import (
 func TestARegistryNeedsAHost(t *testing.T) {
 	g, r := NewWithT(t), release{version: "v1.0.0+1"}
 	g.Expect(r.tag("platform", "mooring-hub")).Error().To(HaveOccurred())
-	g.Expect(r.tag("https://example.com", "mooring-hub")).Error().To(HaveOccurred())
+	g.Expect(run(t.Context(), []string{"images", "-registry=https://registry.invalid"})).To(MatchError(ContainSubstring("is not a registry")))
 	g.Expect(r.tag("example.com/platform/", "mooring-hub")).To(HaveField("String()", "example.com/platform/mooring-hub:v1.0.0_1"))
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -124,39 +123,15 @@ func (p piece) ensure(ctx context.Context, cluster *connect.Connection, look boo
 	case p.body == nil && live != nil && live.GetAnnotations()[contentAnnotation] != "":
 		options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(live.GetUID()))}
 		return nil, client.IgnoreNotFound(objects.Delete(ctx, p.name, options))
-	case p.body == nil, live != nil && (p.createOnly || contains(live.Object, p.body.Object)):
+	case p.body == nil, live != nil && (p.createOnly || upToDate(live, p.body)):
 		return live, nil
+	case p.createOnly:
+		// Not an apply, whose fields would be dropped by the first apply of a profile that declares the same object.
+		return objects.Create(ctx, p.body, metav1.CreateOptions{FieldManager: v1alpha1.FieldManager})
 	}
 	body, err := json.Marshal(p.body.Object)
 	if err != nil {
 		return nil, err
 	}
 	return objects.Patch(ctx, p.name, types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: ptr.To(true)})
-}
-
-// contains reports whether live has all that is wanted. It may have more fields, but no more list items.
-func contains(live, wanted any) bool {
-	switch wanted := wanted.(type) {
-	case map[string]any:
-		fields, _ := live.(map[string]any)
-		for name, value := range wanted {
-			if !contains(fields[name], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := live.([]any)
-		if len(items) != len(wanted) {
-			return false
-		}
-		for i, item := range wanted {
-			if !contains(items[i], item) {
-				return false
-			}
-		}
-		return true
-	default:
-		return reflect.DeepEqual(live, wanted)
-	}
 }

@@ -184,7 +184,7 @@ agent:
 		return fmt.Sprint(spec.Containers[0].Image, " ", spec.ImagePullSecrets, " ", resources.Requests.Cpu(), " ", resources.Limits.Memory(), " ", len(spec.Tolerations)), nil
 	}
 	override := func(agent string) (string, error) {
-		return output(s.command(s.box.Kubectl(), "patch", "workloadcluster", "east", "--type=merge", "--patch", "{spec: {agent: "+agent+"}}"))
+		return output(s.command(s.box.Kubectl(), "patch", "workloadcluster", "east", "--type=merge", "--patch", "spec: {agent: "+agent+"}"))
 	}
 	const fromValues = "registry.example.com/platform/mooring-agent:v2 [{fleet} {mirror}] 500m 1Gi 1"
 	s.Eventually(pod).Should(Equal(fromValues))
@@ -220,7 +220,7 @@ rbac:
 	s.Eventually(s.readiness("local")).Should(HavePrefix("True"))
 	mark := s.box.Management.Audit.Mark()
 	s.Expect(s.value(s.workload(), "address")()).To(Equal("10.96.0.1"))
-	s.kubectl("patch", "configmap", "on-the-hub", "--patch", "{data: {key: edited}}")
+	s.kubectl("patch", "configmap", "on-the-hub", "--patch", "data: {key: edited}")
 	s.Eventually(s.value(s.box.Management, "on-the-hub")).Should(Equal("declared"))
 	s.kubectl("delete", "clusterprofile", "reader", "local", "--timeout=40s")
 	s.expectAbsent(s.box.Management, "on-the-hub")

@@ -15,7 +15,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [services]
     resourceNames: [kubernetes]

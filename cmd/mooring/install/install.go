@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 	"time"
 
@@ -23,11 +22,6 @@ const (
 	definitionTimeout = time.Minute
 )
 
-var (
-	registryPattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*/?$`)
-	versionPattern  = regexp.MustCompile(`^\w[\w.+-]{0,127}$`)
-)
-
 // Request is an installation or an upgrade.
 type Request struct {
 	// Registry holds both images. Empty keeps that of the installed hub, if there is one.
@@ -42,11 +36,8 @@ type Request struct {
 
 // Hub applies the namespace, the CRDs and the hub, and waits for it to run.
 func Hub(ctx context.Context, c client.Client, r Request) error {
-	if r.Registry != "" && !registryPattern.MatchString(r.Registry) {
-		return fmt.Errorf("%q is not a registry; give a host and any path, such as registry.example.com/platform", r.Registry)
-	}
-	if !versionPattern.MatchString(r.Version) {
-		return fmt.Errorf("%q is not an image tag", r.Version)
+	if err := manifests.CheckImage(r.Registry, r.Version); err != nil {
+		return err
 	}
 	installed, err := installedRegistry(ctx, c)
 	if err != nil {
