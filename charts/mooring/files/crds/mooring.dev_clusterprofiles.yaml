@@ -657,8 +657,9 @@ spec:
                         an error.
                       type: boolean
                     path:
-                      description: A folder or file inside the source; without it,
-                        the root. It is a template.
+                      description: |-
+                        A folder or file inside the source; without it, the root. It is a template.
+                        In policyRefs, a ConfigMap or Secret is always read whole.
                       type: string
                     remoteURL:
                       description: A file, archive or OCI artifact to download.
@@ -757,6 +758,11 @@ spec:
                       x-kubernetes-list-type: atomic
                   type: object
                   x-kubernetes-validations:
+                  - message: template is for policyRefs; give values to make the built
+                      objects templates
+                    rule: '!(has(self.git) && has(self.git.template) && self.git.template)
+                      && !(has(self.remoteURL) && has(self.remoteURL.template) &&
+                      self.remoteURL.template)'
                   - message: give exactly one of kind, remoteURL and git
                     rule: '[has(self.kind), has(self.remoteURL), has(self.git)].filter(given,
                       given).size() == 1'
@@ -936,8 +942,9 @@ spec:
                         an error.
                       type: boolean
                     path:
-                      description: A folder or file inside the source; without it,
-                        the root. It is a template.
+                      description: |-
+                        A folder or file inside the source; without it, the root. It is a template.
+                        In policyRefs, a ConfigMap or Secret is always read whole.
                       type: string
                     remoteURL:
                       description: A file, archive or OCI artifact to download.
@@ -1043,6 +1050,15 @@ spec:
                       description: The API group of the objects; empty for the core
                         group.
                       type: string
+                    jobCheck:
+                      description: Mooring cannot run a Job as a check, and refuses
+                        a profile that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot run a Job as a check; deliver the
+                          Job, and depend on it
+                        rule: "false"
                     kind:
                       description: The kind of the objects.
                       minLength: 1
@@ -1073,6 +1089,29 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    metricQueries:
+                      description: Refused, like metricSource.
+                      items:
+                        description: |-
+                          Unsupported stands for a safeguard that Mooring lacks. It is in the schema
+                          only to be refused: a lenient client would drop an unknown field silently.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: size(self) == 0
+                    metricSource:
+                      description: Mooring cannot query metrics, and refuses a profile
+                        that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: "false"
                     name:
                       description: Names the check in status.
                       maxLength: 253
@@ -1141,6 +1180,15 @@ spec:
                       description: The API group of the objects; empty for the core
                         group.
                       type: string
+                    jobCheck:
+                      description: Mooring cannot run a Job as a check, and refuses
+                        a profile that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot run a Job as a check; deliver the
+                          Job, and depend on it
+                        rule: "false"
                     kind:
                       description: The kind of the objects.
                       minLength: 1
@@ -1171,6 +1219,29 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    metricQueries:
+                      description: Refused, like metricSource.
+                      items:
+                        description: |-
+                          Unsupported stands for a safeguard that Mooring lacks. It is in the schema
+                          only to be refused: a lenient client would drop an unknown field silently.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: size(self) == 0
+                    metricSource:
+                      description: Mooring cannot query metrics, and refuses a profile
+                        that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: "false"
                     name:
                       description: Names the check in status.
                       maxLength: 253
@@ -1239,6 +1310,15 @@ spec:
                       description: The API group of the objects; empty for the core
                         group.
                       type: string
+                    jobCheck:
+                      description: Mooring cannot run a Job as a check, and refuses
+                        a profile that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot run a Job as a check; deliver the
+                          Job, and depend on it
+                        rule: "false"
                     kind:
                       description: The kind of the objects.
                       minLength: 1
@@ -1269,6 +1349,29 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    metricQueries:
+                      description: Refused, like metricSource.
+                      items:
+                        description: |-
+                          Unsupported stands for a safeguard that Mooring lacks. It is in the schema
+                          only to be refused: a lenient client would drop an unknown field silently.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: size(self) == 0
+                    metricSource:
+                      description: Mooring cannot query metrics, and refuses a profile
+                        that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: "false"
                     name:
                       description: Names the check in status.
                       maxLength: 253
@@ -1300,6 +1403,16 @@ spec:
                   Rolls the Deployments, StatefulSets and DaemonSets of this profile when
                   a ConfigMap or Secret of this profile that they use changes.
                 type: boolean
+              setRefs:
+                description: Mooring has no cluster sets, and refuses a profile that
+                  names one.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: Mooring has no cluster sets; use clusterSelector or clusterRefs
+                  rule: size(self) == 0
               stopMatchingBehavior:
                 default: WithdrawPolicies
                 description: |-
@@ -1438,6 +1551,15 @@ spec:
                       description: The API group of the objects; empty for the core
                         group.
                       type: string
+                    jobCheck:
+                      description: Mooring cannot run a Job as a check, and refuses
+                        a profile that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot run a Job as a check; deliver the
+                          Job, and depend on it
+                        rule: "false"
                     kind:
                       description: The kind of the objects.
                       minLength: 1
@@ -1468,6 +1590,29 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    metricQueries:
+                      description: Refused, like metricSource.
+                      items:
+                        description: |-
+                          Unsupported stands for a safeguard that Mooring lacks. It is in the schema
+                          only to be refused: a lenient client would drop an unknown field silently.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: size(self) == 0
+                    metricSource:
+                      description: Mooring cannot query metrics, and refuses a profile
+                        that asks for it.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: Mooring cannot query metrics; check objects with
+                          script or evaluateCEL
+                        rule: "false"
                     name:
                       description: Names the check in status.
                       maxLength: 253
