@@ -10,9 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -52,7 +54,7 @@ func expectSound(t *testing.T, image v1.Image, program, arch string) {
 		HaveField("Config.User", "65532:65532"), HaveField("Config.Entrypoint", ConsistOf("/"+program))))
 
 	files := filesOf(g, image)
-	g.Expect(len(files)).To(Equal(3))
+	g.Expect(slices.Collect(maps.Keys(files))).To(ConsistOf(program, "LICENSE", "etc/ssl/certs/ca-certificates.crt"))
 	g.Expect(x509.NewCertPool().AppendCertsFromPEM(files["etc/ssl/certs/ca-certificates.crt"])).To(BeTrue())
 	g.Expect(bytes.Contains(files[program], []byte(releaseVersion))).To(BeTrue(), "the version is not stamped in")
 	binary, err := elf.NewFile(bytes.NewReader(files[program]))
@@ -87,7 +89,8 @@ func TestReleaseImagesPushed(t *testing.T) {
 			"-version", releaseVersion, "-out", dist, "-programs", "mooring-agent", "-registry", registry.Host()+"/platform")
 	}
 
-	g.Expect(push("wrong")).Error().To(MatchError(ContainSubstring("cannot push")))
+	_, err := push("wrong")
+	g.Expect(err).To(MatchError(ContainSubstring("cannot push")))
 	printed, err := push("for-this-test")
 	g.Expect(err).NotTo(HaveOccurred())
 
