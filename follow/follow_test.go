@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,8 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// server is a client whose faults a test decides. Like an old API server, it does not stream lists.
+// server is a client whose faults a test decides.
 type server struct {
+	// mu orders what a test does before a timer fires and what the stream does after.
+	mu sync.Mutex
+
 	listErr error
 	list    metav1.PartialObjectMetadataList
 	watcher *watch.FakeWatcher
@@ -24,14 +29,15 @@ type server struct {
 }
 
 func (s *server) List(_ context.Context, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.lists = append(s.lists, options)
 	return s.list.DeepCopy(), s.listErr
 }
 
 func (s *server) Watch(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	if options.SendInitialEvents != nil {
-		return nil, apierrors.NewBadRequest("sendInitialEvents is not supported")
-	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.watches, s.watcher = append(s.watches, options), watch.NewFake()
 	return s.watcher, nil
 }
@@ -47,22 +53,39 @@ func object(name, resourceVersion string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: resourceVersion}}
 }
 
+type stream = Stream[*metav1.PartialObjectMetadata, string]
+
 // start follows the server until the test ends. after lets time pass, and returns all that the stream has heard.
-func start(t *testing.T, s *server) (after func(time.Duration) []string) {
+func start(t *testing.T, s *server, edits ...func(*stream)) (after func(time.Duration) []string) {
 	t.Helper()
 	var heard []string
-	go Run(t.Context(), s, Stream[*metav1.PartialObjectMetadata, string]{
+	hear := func(what string) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		heard = append(heard, what)
+	}
+	followed := stream{
 		Labels: "a=b", Name: "n",
 		Reduce:  (*metav1.PartialObjectMetadata).GetName,
-		Listed:  func(names []string, at string) { heard = append(heard, fmt.Sprint("listed ", names, " at ", at)) },
-		Changed: func(name string) { heard = append(heard, "changed "+name) },
-		Deleted: func(name string) { heard = append(heard, "deleted "+name) },
-		Failed:  func(error) { heard = append(heard, "failed") },
-	})
+		Listed:  func(names []string, at string) { hear(fmt.Sprint("listed ", names, " at ", at)) },
+		Changed: func(name string) { hear("changed " + name) },
+		Deleted: func(name string) { hear("deleted " + name) },
+		Failed:  func(error) { hear("failed") },
+	}
+	for _, edit := range edits {
+		edit(&followed)
+	}
+	go Run(t.Context(), s, followed)
+	snapshot := func() []string {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return slices.Clone(heard)
+	}
 	return func(fakeTime time.Duration) []string {
+		snapshot()
 		<-time.After(fakeTime)
 		synctest.Wait()
-		return heard
+		return snapshot()
 	}
 }
 
@@ -128,4 +151,20 @@ func TestNewer(t *testing.T) {
 			t.Errorf("Newer(%q, %q) = %v", c.a, c.b, got)
 		}
 	}
+}
+
+func TestAnUnlistedStreamListsOnlyAfterAGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, s := NewWithT(t), &server{}
+		s.holds("5", "b")
+		after := start(t, s, func(followed *stream) { followed.Unlisted = true })
+		after(time.Second)
+
+		s.watcher.Add(object("a", "4"))
+		g.Expect(after(time.Minute)).To(HaveExactElements("changed a"))
+		g.Expect(s.lists).To(BeEmpty())
+
+		s.watcher.Stop()
+		g.Expect(after(time.Second)).To(HaveExactElements("changed a", "listed [b] at 5"), "a may have gone in the gap")
+	})
 }
