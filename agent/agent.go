@@ -7,6 +7,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 	"time"
 
@@ -36,6 +37,9 @@ const (
 	// listDelay is how long an object may fail to show up in a new watch before its kind is listed.
 	listDelay = 400 * time.Millisecond
 )
+
+// errOvertaken means that the inventory has changed since the objects were compared with it.
+var errOvertaken = errors.New("the inventory has changed")
 
 // Config says which cluster and which inventories an agent looks after.
 type Config struct {
@@ -95,7 +99,9 @@ func (a *Agent) work(ctx context.Context) {
 			return
 		}
 		if err := a.report(ctx, name); err != nil && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot report", "summary", name)
+			if !errors.Is(err, errOvertaken) {
+				logr.FromContextOrDiscard(ctx).Error(err, "Cannot report", "summary", name)
+			}
 			a.queue.AddRateLimited(name)
 		} else {
 			a.queue.Forget(name)
@@ -144,8 +150,13 @@ func (a *Agent) write(ctx context.Context, s *summary, status v1alpha1.ResourceS
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	// The test keeps a report on a deleted summary from landing on its successor.
-	patch, err := json.Marshal([]operation{{"test", "/metadata/uid", s.uid}, {"add", "/status", status}})
+	// A report on a deleted summary must not land on its successor.
+	operations := []operation{{"test", "/metadata/uid", s.uid}}
+	if len(status.Drifted) > 0 {
+		// The hub records its intent before it writes, but the two watches can deliver them the other way round.
+		operations = append(operations, operation{"test", "/metadata/generation", s.generation})
+	}
+	patch, err := json.Marshal(append(operations, operation{"add", "/status", status}))
 	if err != nil {
 		return err
 	}
@@ -155,6 +166,9 @@ func (a *Agent) write(ctx context.Context, s *summary, status v1alpha1.ResourceS
 		Patch(ctx, s.name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.AgentName}, "status")
 	if apierrors.IsNotFound(err) {
 		return nil
+	}
+	if apierrors.IsInvalid(err) && len(status.Drifted) > 0 {
+		return errOvertaken
 	}
 	if a.config.Reported != nil {
 		a.config.Reported(err)
