@@ -29,6 +29,8 @@ generate:
 check-generated:
 	hack/check-generated
 
+# The linter's cache remembers absolute paths, so checkouts cannot share one.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.lint-cache
 lint:
 	lint=$$(hack/tool golangci-lint) && "$$lint" run --build-tags release $(PACKAGES)
 
@@ -59,4 +61,4 @@ bench: build
 	@$(SANDBOX) exec .tools/bench $(BENCH_FLAGS)
 
 clean:
-	rm -rf bin dist .tools
+	rm -rf bin dist .tools .lint-cache
