@@ -20,6 +20,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/hub/capi"
 	"mooring.dev/mooring/hub/controller"
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/metrics"
@@ -40,6 +41,8 @@ type Options struct {
 	Tools           string
 	AllowedCommands string
 	HandoverGrace   time.Duration
+	Tenancy         source.Tenancy
+	ClusterAPI      capi.Options
 }
 
 // Bind defines a flag for each option.
@@ -49,6 +52,8 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere.")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Work only while holding the Lease mooring-hub.")
 	flags.StringVar(&o.Namespace, "namespace", v1alpha1.DefaultNamespace, "The namespace of that Lease.")
+	o.Tenancy.Bind(flags)
+	o.ClusterAPI.Bind(flags)
 	provision.BindPodFlags(flags, &o.AgentPod)
 	flags.StringVar(&o.Tools, "interactive-managers", fields.DefaultTools,
 		"Field managers whose additions count as drift, separated by commas. A name may end in *.")
@@ -97,7 +102,8 @@ func Run(ctx context.Context, config *rest.Config, options Options, dial *verbos
 			Management: config, AgentPod: options.AgentPod, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
 			AllowedCommands: strings.FieldsFunc(options.AllowedCommands, func(r rune) bool { return r == ',' }),
 			Definitions:     definitions,
-		}, meters),
+		}, options.Tenancy, meters),
+		capi.Setup(ctx, mgr, live, options.ClusterAPI),
 	)
 	if err != nil {
 		return err

@@ -58,13 +58,13 @@ metadata:
 rules:
   # The patches are for finalizers.
   - apiGroups: [mooring.dev]
-    resources: [clusterprofiles, workloadclusters]
+    resources: [clusterprofiles, profiles, workloadclusters]
     verbs: [get, list, watch, patch]
   - apiGroups: [mooring.dev]
     resources: [clustersummaries]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [mooring.dev]
-    resources: [clusterprofiles/status, clustersummaries/status, workloadclusters/status]
+    resources: [clusterprofiles/status, clustersummaries/status, profiles/status, workloadclusters/status]
     verbs: [update]
   - apiGroups: [mooring.dev]
     resources: [debuggingconfigurations]
@@ -86,14 +86,14 @@ rules:
   # To tell the deletion of a profile from that of its CRD.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [clusterprofiles.mooring.dev]
+    resourceNames: [clusterprofiles.mooring.dev, profiles.mooring.dev]
     verbs: [get]
-  # To check who asks for metrics.
-  - apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
+  # To check what a tenant may read, and who asks for metrics.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -121,7 +121,7 @@ rules:
     resources: ["*"]
     verbs: [get, list, watch]
   - apiGroups: [mooring.dev]
-    resources: [clusterprofiles, debuggingconfigurations, workloadclusters]
+    resources: [clusterprofiles, debuggingconfigurations, profiles, workloadclusters]
     verbs: [create, update, patch, delete, deletecollection]
   # For the annotation that abandons a withdrawal.
   - apiGroups: [mooring.dev]

@@ -8,6 +8,7 @@ resources:
   - crds/mooring.dev_clusterprofiles.yaml
   - crds/mooring.dev_clustersummaries.yaml
   - crds/mooring.dev_debuggingconfigurations.yaml
+  - crds/mooring.dev_profiles.yaml
   - crds/mooring.dev_resourcesummaries.yaml
   - crds/mooring.dev_workloadclusters.yaml
   - hub.yaml

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // ClusterProfile says which add-ons go to which clusters.
 //
@@ -8,6 +11,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,shortName=cprof,categories=mooring
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name is used as a label value, so it may have at most 63 characters"
+// +kubebuilder:validation:XValidation:rule="!self.metadata.name.startsWith('tenant.')",message="names that start with \"tenant.\" are kept for Profiles"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.serviceAccountName)",message="only a Profile has a serviceAccountName; a ClusterProfile acts with the hub's rights"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.clusters.matched`
 // +kubebuilder:printcolumn:name="Drifted",type=integer,JSONPath=`.status.clusters.drifted`
@@ -55,7 +60,7 @@ const (
 
 // ProfileSpec says what to deliver, where, and how.
 type ProfileSpec struct {
-	// Selects WorkloadClusters, in every namespace, by label. An empty selector matches nothing.
+	// Selects WorkloadClusters by label: in every namespace or, for a Profile, in its own. An empty selector matches nothing.
 	// +optional
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector,omitzero"`
 	// Clusters that match whatever their labels.
@@ -87,6 +92,36 @@ type ProfileSpec struct {
 	// +kubebuilder:validation:Pattern=`^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4})$`
 	// +optional
 	WithdrawalDelay *metav1.Duration `json:"withdrawalDelay,omitempty"`
+
+	// Stops every write for this profile: rollouts, repairs and withdrawals. It catches up when it is resumed.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// When changes may start. A cluster's own window must be open too.
+	// +optional
+	ActiveWindow *ActiveWindow `json:"activeWindow,omitempty"`
+	// Profiles of the same kind and namespace that must be Ready on a cluster before this one changes
+	// there. They are delivered wherever this one is, and removed after it.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	DependsOn []string `json:"dependsOn,omitempty"`
+	// How many clusters take a change at once: a number, or a percentage that is rounded up. Without it, or with 0, all do.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^(100|[0-9]{1,2})%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) != int || self >= 0 && self <= 1000000",message="must be from 0 to 1000000"
+	// +optional
+	MaxUpdate *intstr.IntOrString `json:"maxUpdate,omitempty"`
+	// Stages, deadlines and automatic rollback.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
+	// For a Profile only: the ServiceAccount, in the Profile's namespace, whose rights it
+	// has in each workload cluster and on the hub. Without it, the one named default.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
 	// Settles which profile gets an object that several declare: the lower
 	// tier wins, and a tie stays with the holder.
@@ -244,12 +279,15 @@ type ProfileStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	// +optional
 	NotReady []ClusterProblem `json:"notReady,omitempty"`
-	// Up to ten revisions whose deletions wait for a person. Approve one with
+	// Up to ten revisions whose deletions, or whose entry into a stage, wait for a person. Approve one with
 	// `mooring approve` or the annotation mooring.dev/approve.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
 	// +optional
 	AwaitingApproval []string `json:"awaitingApproval,omitempty"`
+	// How far the latest change has got.
+	// +optional
+	Rollout RolloutStatus `json:"rollout,omitzero"`
 	// Ready, Reconciling, Stalled and Drifted.
 	// +listType=map
 	// +listMapKey=type

@@ -29,9 +29,13 @@ type ClusterSummary struct {
 
 // ClusterSummarySpec pairs a profile with a cluster.
 type ClusterSummarySpec struct {
-	// The ClusterProfile's name.
+	// The profile's name.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed"
 	Profile string `json:"profile"`
+	// Profile if it is one of this namespace. Otherwise it is a ClusterProfile.
+	// +kubebuilder:validation:Enum=Profile
+	// +optional
+	ProfileKind string `json:"profileKind,omitempty"`
 	// The name of the WorkloadCluster in this namespace.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed"
 	Cluster string `json:"cluster"`
@@ -42,6 +46,12 @@ type ClusterSummarySpec struct {
 	// Set once the profile is to leave the cluster.
 	// +optional
 	Withdrawal *Withdrawal `json:"withdrawal,omitempty"`
+	// The revision that the rollout has let this cluster take up.
+	// +optional
+	Admitted string `json:"admitted,omitempty"`
+	// A revision that was rolled back. While the input renders to it, the last healthy one is enforced.
+	// +optional
+	Rejected string `json:"rejected,omitempty"`
 }
 
 // Withdrawal tracks a profile's departure from a cluster.
@@ -79,6 +89,9 @@ type ClusterSummaryStatus struct {
 	// Identifies the revision and the validateHealths that last passed together.
 	// +optional
 	Validated string `json:"validated,omitempty"`
+	// Where the cluster stands in the rollout.
+	// +optional
+	Progress Progress `json:"progress,omitzero"`
 	// Objects by state.
 	// +optional
 	Objects ObjectCounts `json:"objects"`

@@ -60,6 +60,18 @@ const (
 	ReasonAbandoned            = "Abandoned"
 )
 
+// Reasons why a change waits, or was undone.
+const (
+	ReasonOutsideWindow     = "OutsideWindow"
+	ReasonInvalidWindow     = "InvalidWindow"
+	ReasonWaitingForProfile = "WaitingForProfile"
+	ReasonDependencyCycle   = "DependencyCycle"
+	ReasonWaitingForTurn    = "WaitingForTurn"
+	ReasonSoaking           = "Soaking"
+	ReasonRolloutHalted     = "RolloutHalted"
+	ReasonRolledBack        = "RolledBack"
+)
+
 // Reasons about drift.
 const (
 	ReasonInSync  = "InSync"

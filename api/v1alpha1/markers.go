@@ -50,6 +50,11 @@ const (
 	SuspendAnnotation = "mooring.dev/suspend-until"
 	// ApproveAnnotation, on a profile, lists the held revisions that may go ahead, separated by commas.
 	ApproveAnnotation = "mooring.dev/approve"
+	// RollbackAnnotation, on a profile, rolls back the change of that status.rollout.changedAt or,
+	// set to RollbackUndo, releases what was rolled back. The hub removes it when that is ordered.
+	RollbackAnnotation = "mooring.dev/rollback"
+	// RollbackUndo is that value.
+	RollbackUndo = "undo"
 	// AbandonAnnotation, set to "true" on a profile, ClusterSummary or cluster
 	// that is going away, skips whatever clean-up remains.
 	AbandonAnnotation = "mooring.dev/abandon"

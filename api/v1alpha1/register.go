@@ -22,6 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion(),
 		&WorkloadCluster{}, &WorkloadClusterList{},
 		&ClusterProfile{}, &ClusterProfileList{},
+		&Profile{}, &ProfileList{},
 		&ClusterSummary{}, &ClusterSummaryList{},
 		&ResourceSummary{}, &ResourceSummaryList{},
 		&DebuggingConfiguration{}, &DebuggingConfigurationList{},

@@ -37,6 +37,9 @@ type WorkloadClusterSpec struct {
 	// agent upgrades. The cluster catches up when it is resumed.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// When changes to the add-ons may start. Outside it they wait, while repair goes on.
+	// +optional
+	ActiveWindow *ActiveWindow `json:"activeWindow,omitempty"`
 	// Facts about the cluster for templates, which read them as .Cluster.spec.data.
 	// +optional
 	Data map[string]string `json:"data,omitempty"`

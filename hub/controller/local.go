@@ -19,8 +19,8 @@ import (
 
 // localID names what a profile delivers to the management cluster on behalf of one cluster.
 func localID(summary *v1alpha1.ClusterSummary) string {
-	profile := strings.TrimRight(fmt.Sprintf("%.46s", summary.Spec.Profile), "-.")
-	return profile + "." + render.Hash(summary.Spec.Profile, summary.Namespace, summary.Spec.Cluster)
+	id := v1alpha1.ProfileID(summary.ProfileKey())
+	return strings.TrimRight(fmt.Sprintf("%.46s", id), "-.") + "." + render.Hash(id, summary.Namespace, summary.Spec.Cluster)
 }
 
 func (p *pairing) hasLocal() bool {
@@ -64,8 +64,11 @@ func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, remote *d
 	// Checks are about the workload cluster.
 	spec := p.profile.Spec
 	spec.PreDeployChecks, spec.ValidateHealths, spec.PreDeleteChecks, spec.PostDeleteChecks = nil, nil, nil, nil
-	order := r.order(p, remote, goal, v1alpha1.DeployLocal)
+	order := r.order(p, goal)
 	order.ID, order.Spec = localID(p.summary), &spec
+	if goal == delivery.Deliver {
+		order.Wanted, order.Broken = r.compose(ctx, p, remote, v1alpha1.DeployLocal, site.Stored(order.ID).Render)
+	}
 	order.Starting = func(revision string) error {
 		// Without this record, dropping the last local entry during an outage of the hub would leak its objects.
 		return r.records.updateStatus(ctx, p.summary, func() {
@@ -138,7 +141,7 @@ func (r *summaryReconciler) rankLocal(ctx context.Context, id string) (tier int3
 	if r.client.List(ctx, &summaries, client.MatchingFields{byLocalID: id}, client.UnsafeDisableDeepCopy) != nil || len(summaries.Items) == 0 {
 		return defaultTier, false
 	}
-	return r.rank(ctx, clusterKey(&summaries.Items[0]), summaries.Items[0].Spec.Profile)
+	return r.rank(ctx, summaries.Items[0].ClusterKey(), v1alpha1.ProfileID(summaries.Items[0].ProfileKey()))
 }
 
 // wakeLocal wakes the summary with that local ID or, without one, all summaries.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,7 +23,7 @@ import (
 type profileReconciler struct {
 	client  client.Client
 	live    client.Reader
-	records records[v1alpha1.ClusterProfile, *v1alpha1.ClusterProfile]
+	records *profileRecords
 }
 
 func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -31,11 +32,11 @@ func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		return reconcile.Result{}, err
 	}
 	var summaries v1alpha1.ClusterSummaryList
-	if err := r.client.List(ctx, &summaries, client.MatchingFields{byProfile: request.Name}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.client.List(ctx, &summaries, client.MatchingFields{byProfile: request.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
 	if profile == nil {
-		return resultOf(time.Time{}, r.dropOrphans(ctx, request.Name, summaries.Items))
+		return resultOf(time.Time{}, r.dropOrphans(ctx, request.NamespacedName, summaries.Items))
 	}
 	if profile.DeletionTimestamp == nil {
 		err = r.records.setFinalizer(ctx, profile, true)
@@ -48,8 +49,8 @@ func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	return resultOf(r.distribute(ctx, profile, summaries.Items))
 }
 
-func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.ClusterProfile, summaries []v1alpha1.ClusterSummary) (time.Time, error) {
-	targeting, err := match.TargetingOf(&profile.Spec)
+func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.AnyProfile, summaries []v1alpha1.ClusterSummary) (time.Time, error) {
+	targeting, err := match.TargetingOf(profile)
 	if err != nil && profile.DeletionTimestamp == nil {
 		return time.Time{}, r.records.updateStatus(ctx, profile, func() {
 			profile.Status.ObservedGeneration = profile.Generation
@@ -58,7 +59,7 @@ func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.Cl
 		})
 	}
 	var clusters v1alpha1.WorkloadClusterList
-	if err := r.client.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.client.List(ctx, &clusters, client.InNamespace(profile.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return time.Time{}, err
 	}
 	decision := match.Decide(profile, targeting, clusters.Items, summaries, time.Now())
@@ -69,7 +70,7 @@ func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.Cl
 	return decision.Again, carryErr
 }
 
-func (r *profileReconciler) carryOut(ctx context.Context, profile *v1alpha1.ClusterProfile, targeting match.Targeting, decision match.Decision) error {
+func (r *profileReconciler) carryOut(ctx context.Context, profile *v1alpha1.AnyProfile, targeting match.Targeting, decision match.Decision) error {
 	update := func(ctx context.Context, summary *v1alpha1.ClusterSummary) error {
 		return r.client.Update(ctx, summary)
 	}
@@ -103,7 +104,7 @@ func writeEach(ctx context.Context, summaries []*v1alpha1.ClusterSummary, write 
 	for i, summary := range summaries {
 		writes.Go(func() error {
 			if err := client.IgnoreNotFound(write(ctx, summary)); err != nil {
-				failures[i] = fmt.Errorf("%s: cannot write its ClusterSummary: %w", clusterKey(summary), err)
+				failures[i] = fmt.Errorf("%s: cannot write its ClusterSummary: %w", summary.ClusterKey(), err)
 			}
 			return nil
 		})
@@ -121,16 +122,16 @@ func refusalIn(err error) error {
 }
 
 // confirmDeparture asks the API server itself, since a cache that is behind is no order to delete.
-func (r *profileReconciler) confirmDeparture(ctx context.Context, profile *v1alpha1.ClusterProfile, targeting match.Targeting, summary *v1alpha1.ClusterSummary) (bool, error) {
+func (r *profileReconciler) confirmDeparture(ctx context.Context, profile *v1alpha1.AnyProfile, targeting match.Targeting, summary *v1alpha1.ClusterSummary) (bool, error) {
 	if profile.DeletionTimestamp != nil {
 		return true, nil
 	}
-	var current v1alpha1.ClusterProfile
-	var cluster v1alpha1.WorkloadCluster
-	if err := r.live.Get(ctx, client.ObjectKeyFromObject(profile), &current); err != nil {
+	current, err := readProfile(ctx, r.live, client.ObjectKeyFromObject(profile))
+	if err != nil {
 		return false, err
 	}
-	if err := r.live.Get(ctx, clusterKey(summary), &cluster); err != nil {
+	var cluster v1alpha1.WorkloadCluster
+	if err := r.live.Get(ctx, summary.ClusterKey(), &cluster); err != nil {
 		return false, err
 	}
 	return current.UID == profile.UID && current.Generation == profile.Generation &&
@@ -142,11 +143,11 @@ func (r *profileReconciler) drop(ctx context.Context, summary *v1alpha1.ClusterS
 }
 
 // dropOrphans deletes the summaries of a profile that went without withdrawing. Its add-ons stay.
-func (r *profileReconciler) dropOrphans(ctx context.Context, profile string, summaries []v1alpha1.ClusterSummary) error {
+func (r *profileReconciler) dropOrphans(ctx context.Context, profile client.ObjectKey, summaries []v1alpha1.ClusterSummary) error {
 	if len(summaries) == 0 {
 		return nil
 	}
-	if err := r.live.Get(ctx, client.ObjectKey{Name: profile}, &v1alpha1.ClusterProfile{}); !apierrors.IsNotFound(err) {
+	if _, err := readProfile(ctx, r.live, profile); !apierrors.IsNotFound(err) {
 		return err
 	}
 	for i := range summaries {
@@ -158,9 +159,10 @@ func (r *profileReconciler) dropOrphans(ctx context.Context, profile string, sum
 }
 
 // release lets a deleted profile go once it has left every cluster, or if Mooring itself is being uninstalled.
-func (r *profileReconciler) release(ctx context.Context, profile *v1alpha1.ClusterProfile, cachedSummaries int) (bool, error) {
+func (r *profileReconciler) release(ctx context.Context, profile *v1alpha1.AnyProfile, cachedSummaries int) (bool, error) {
 	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
-	if err := r.live.Get(ctx, client.ObjectKey{Name: "clusterprofiles." + v1alpha1.Group}, crd); err != nil {
+	key := client.ObjectKeyFromObject(profile)
+	if err := r.live.Get(ctx, client.ObjectKey{Name: strings.ToLower(v1alpha1.ProfileKind(key)) + "s." + v1alpha1.Group}, crd); err != nil {
 		return false, err
 	}
 	if crd.DeletionTimestamp == nil {
@@ -168,20 +170,19 @@ func (r *profileReconciler) release(ctx context.Context, profile *v1alpha1.Clust
 			return false, nil
 		}
 		var summaries v1alpha1.ClusterSummaryList
-		err := r.live.List(ctx, &summaries, client.MatchingLabels{v1alpha1.ProfileLabel: profile.Name})
-		if client.IgnoreNotFound(err) != nil || len(summaries.Items) > 0 {
+		err := r.live.List(ctx, &summaries, client.InNamespace(key.Namespace), client.MatchingLabels{v1alpha1.ProfileLabel: key.Name})
+		own := func(summary v1alpha1.ClusterSummary) bool { return summary.ProfileKey() == key }
+		if client.IgnoreNotFound(err) != nil || slices.ContainsFunc(summaries.Items, own) {
 			return false, err
 		}
 	}
 	return true, r.records.setFinalizer(ctx, profile, false)
 }
 
-func (r *profileReconciler) allProfiles(ctx context.Context, _ client.Object) []reconcile.Request {
-	var profiles v1alpha1.ClusterProfileList
-	_ = r.client.List(ctx, &profiles, client.UnsafeDisableDeepCopy) // A list from the cache fails only at shutdown.
-	requests := make([]reconcile.Request, len(profiles.Items))
-	for i := range profiles.Items {
-		requests[i].Name = profiles.Items[i].Name
+// profilesFor returns the profiles that may match a cluster.
+func (r *profileReconciler) profilesFor(ctx context.Context, cluster client.Object) (requests []reconcile.Request) {
+	for _, profile := range slices.Concat(cachedProfiles(ctx, r.client, ""), cachedProfiles(ctx, r.client, cluster.GetNamespace())) {
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(profile)})
 	}
 	return requests
 }

@@ -27,8 +27,8 @@ type tally struct {
 	drifted, unknown string
 }
 
-func (t *tally) add(profile *v1alpha1.ClusterProfile, summary *v1alpha1.ClusterSummary) {
-	cluster, status := clusterKey(summary).String(), &summary.Status
+func (t *tally) add(profile *v1alpha1.AnyProfile, summary *v1alpha1.ClusterSummary) {
+	cluster, status := summary.ClusterKey().String(), &summary.Status
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ReadyCondition)
 	current := ready != nil && status.ObservedGeneration == summary.Generation && status.ProfileGeneration == profile.Generation
 	if summary.Spec.Withdrawal != nil {
@@ -63,7 +63,7 @@ func (t *tally) add(profile *v1alpha1.ClusterProfile, summary *v1alpha1.ClusterS
 	}
 }
 
-func showProfile(profile *v1alpha1.ClusterProfile, matched int, summaries []v1alpha1.ClusterSummary, refusal error) {
+func showProfile(profile *v1alpha1.AnyProfile, matched int, summaries []v1alpha1.ClusterSummary, refusal error) {
 	t := tally{counts: v1alpha1.ClusterCounts{Matched: int32(matched)}} //nolint:gosec // No fleet has two billion clusters.
 	for i := range summaries {
 		t.add(profile, &summaries[i])

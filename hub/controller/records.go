@@ -62,14 +62,22 @@ func (r *records[T, P]) updateStatus(ctx context.Context, object P, edit func())
 	return nil
 }
 
-// setFinalizer patches, as an update would respell the spec and move the generation.
 func (r *records[T, P]) setFinalizer(ctx context.Context, object P, present bool) error {
-	patch := client.MergeFromWithOptions(copyOf(object), client.MergeFromWithOptimisticLock{})
+	return r.patch(ctx, object, finalizerEdit(object, present))
+}
+
+func finalizerEdit(object client.Object, present bool) func() bool {
 	change := controllerutil.RemoveFinalizer
 	if present {
 		change = controllerutil.AddFinalizer
 	}
-	if !change(object, v1alpha1.Finalizer) {
+	return func() bool { return change(object, v1alpha1.Finalizer) }
+}
+
+// patch writes what edit reports to have changed. An update would respell the spec and move the generation.
+func (r *records[T, P]) patch(ctx context.Context, object P, edit func() bool) error {
+	patch := client.MergeFromWithOptions(copyOf(object), client.MergeFromWithOptimisticLock{})
+	if !edit() {
 		return nil
 	}
 	if err := r.client.Patch(ctx, object, patch); err != nil {

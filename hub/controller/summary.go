@@ -18,7 +18,6 @@ import (
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/metrics"
 	"mooring.dev/mooring/hub/problem"
-	"mooring.dev/mooring/hub/render"
 	"mooring.dev/mooring/hub/source"
 )
 
@@ -45,7 +44,7 @@ type summaryReconciler struct {
 // memory is what the reconciler keeps of a summary between passes.
 type memory struct {
 	cluster fleet.Key
-	profile string
+	id      string
 	localID string
 
 	remote, local compose.Memory
@@ -64,7 +63,7 @@ type memory struct {
 type pairing struct {
 	*memory
 	summary *v1alpha1.ClusterSummary
-	profile *v1alpha1.ClusterProfile
+	profile *v1alpha1.AnyProfile
 	cluster *v1alpha1.WorkloadCluster
 	goal    delivery.Goal
 	reading *source.Reading
@@ -78,7 +77,7 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		return resultOf(time.Time{}, err)
 	}
 	leaving := p.goal == delivery.Withdraw || p.goal == delivery.Leave
-	site, disconnected := r.fleet.Site(clusterKey(p.summary))
+	site, disconnected := r.fleet.Site(p.summary.ClusterKey())
 	if p.cluster.Spec.Paused {
 		site, disconnected = nil, paused() // The fleet may not have heard yet.
 	}
@@ -93,7 +92,7 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	case site == nil:
 		return reconcile.Result{}, nil // The fleet wakes us with the result of its first attempt.
 	}
-	p.reading = r.sources.Begin(source.User{Kind: kindSummary, ObjectKey: request.NamespacedName})
+	p.reading = r.read(p)
 	defer p.reading.End()
 	outcome, valid := r.syncBoth(ctx, p, site)
 	r.meters.Drifted(outcome.Drift)
@@ -115,20 +114,20 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 // load returns nil if there is nothing to do. A missing profile or cluster is the profile reconciler's business.
 func (r *summaryReconciler) load(ctx context.Context, key client.ObjectKey) (*pairing, error) {
 	summary, err := r.records.get(ctx, key)
-	if summary == nil || key != summaryKey(clusterKey(summary), summary.Spec.Profile) {
+	if summary == nil || key != summaryKey(summary.ClusterKey(), v1alpha1.ProfileID(summary.ProfileKey())) {
 		if err == nil {
 			r.forget(key)
 		}
 		return nil, err
 	}
-	p := &pairing{summary: summary, profile: &v1alpha1.ClusterProfile{}, cluster: &v1alpha1.WorkloadCluster{}}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: summary.Spec.Profile}, p.profile, client.UnsafeDisableDeepCopy); err != nil {
+	p := &pairing{summary: summary, cluster: &v1alpha1.WorkloadCluster{}}
+	if p.profile, err = readProfile(ctx, r.client, summary.ProfileKey()); err != nil {
 		return nil, err
 	}
-	if err := r.client.Get(ctx, clusterKey(summary), p.cluster, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.client.Get(ctx, summary.ClusterKey(), p.cluster, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	remembered, _ := r.memories.LoadOrStore(key, &memory{cluster: clusterKey(summary), profile: summary.Spec.Profile, localID: localID(summary)})
+	remembered, _ := r.memories.LoadOrStore(key, &memory{cluster: summary.ClusterKey(), id: v1alpha1.ProfileID(summary.ProfileKey()), localID: localID(summary)})
 	p.memory, _ = remembered.(*memory)
 	p.localRevision = summary.Status.LocalRevision
 	p.goal = goalOf(p.profile, p.cluster, summary.Spec.Withdrawal)
@@ -136,8 +135,8 @@ func (r *summaryReconciler) load(ctx context.Context, key client.ObjectKey) (*pa
 }
 
 // goalOf checks the match itself, so that a summary alone neither delivers nor withdraws anything.
-func goalOf(profile *v1alpha1.ClusterProfile, cluster *v1alpha1.WorkloadCluster, withdrawal *v1alpha1.Withdrawal) delivery.Goal {
-	targeting, err := match.TargetingOf(&profile.Spec)
+func goalOf(profile *v1alpha1.AnyProfile, cluster *v1alpha1.WorkloadCluster, withdrawal *v1alpha1.Withdrawal) delivery.Goal {
+	targeting, err := match.TargetingOf(profile)
 	switch deleted := profile.DeletionTimestamp != nil; {
 	case err != nil && !deleted:
 		return delivery.Keep
@@ -157,31 +156,15 @@ func (p *pairing) leavesNothingToDelete() bool {
 		p.cluster.Status.ClusterID == "" && p.summary.Status.Revision == ""
 }
 
-// order returns the input of a pass that delivers one destination's content on behalf of the site's cluster.
-func (r *summaryReconciler) order(p *pairing, site *delivery.Site, goal delivery.Goal, destination v1alpha1.DeploymentType) delivery.Order {
-	memory := &p.remote
-	if destination == v1alpha1.DeployLocal {
-		memory = &p.local
-	}
-	return delivery.Order{
-		Profile: p.profile.Name, ID: p.profile.Name, Generation: p.profile.Generation, Spec: &p.profile.Spec, Goal: goal,
-		Validated: p.summary.Status.Validated,
-		Approved:  func(revision string) bool { return match.Approved(p.profile, revision) },
-		Render: func(ctx context.Context, stored *render.Render) (*render.Render, error) {
-			return r.composer.Compose(ctx, &compose.Request{
-				Spec: &p.profile.Spec, Destination: destination, Cluster: p.cluster,
-				Connection: site.Cluster, Capabilities: site.Capabilities, Sources: p.reading, Stored: stored, Memory: memory,
-			})
-		},
-	}
-}
-
 func (r *summaryReconciler) sync(ctx context.Context, p *pairing, site *delivery.Site, goal delivery.Goal) (delivery.Outcome, bool) {
 	var announcing sync.WaitGroup
 	over := make(chan struct{})
 	defer announcing.Wait()
 	defer close(over)
-	order := r.order(p, site, goal, v1alpha1.DeployRemote)
+	order := r.order(p, goal)
+	if goal == delivery.Deliver {
+		order.Wanted, order.Broken = r.compose(ctx, p, site, v1alpha1.DeployRemote, site.Stored(order.ID).Render)
+	}
 	order.Starting = func(revision string) error {
 		p.quietUntil = time.Now().Add(progressInterval)
 		r.meters.RolloutStarted(&p.rollout, revision)
@@ -241,9 +224,9 @@ func (r *summaryReconciler) abandon(ctx context.Context, p *pairing, site *deliv
 	if err := r.finish(ctx, p); err != nil {
 		return err
 	}
-	recordEvent(ctx, r.client, kindProfile, p.profile, corev1.EventTypeWarning, v1alpha1.ReasonAbandoned, fmt.Sprintf(
+	recordEvent(ctx, r.client, v1alpha1.ProfileKind(p.summary.ProfileKey()), p.profile, corev1.EventTypeWarning, v1alpha1.ReasonAbandoned, fmt.Sprintf(
 		"The withdrawal from cluster %s was abandoned; %s stay there. The objects are annotated %s=%s",
-		clusterKey(p.summary), remains, v1alpha1.OwnerAnnotation, p.profile.Name))
+		p.summary.ClusterKey(), remains, v1alpha1.OwnerAnnotation, p.id))
 	return nil
 }
 
@@ -259,7 +242,7 @@ func (r *summaryReconciler) forget(key client.ObjectKey) {
 	remembered, _ := r.memories.LoadAndDelete(key)
 	if m, known := remembered.(*memory); known {
 		if site, _ := r.fleet.Site(m.cluster); site != nil {
-			site.Forget(m.profile)
+			site.Forget(m.id)
 		}
 		r.fleet.ForgetLocal(m.localID)
 	}
@@ -270,12 +253,12 @@ func (r *summaryReconciler) rank(ctx context.Context, cluster fleet.Key, name st
 	if cluster == fleet.LocalKey() {
 		return r.rankLocal(ctx, name)
 	}
-	var profile v1alpha1.ClusterProfile
-	if r.client.Get(ctx, client.ObjectKey{Name: name}, &profile, client.UnsafeDisableDeepCopy) != nil {
+	profile, err := readProfile(ctx, r.client, v1alpha1.ProfileKeyOf(name, cluster.Namespace))
+	if err != nil {
 		return defaultTier, false
 	}
 	var workload v1alpha1.WorkloadCluster
-	matches := r.client.Get(ctx, cluster, &workload, client.UnsafeDisableDeepCopy) == nil && goalOf(&profile, &workload, nil) == delivery.Deliver
+	matches := r.client.Get(ctx, cluster, &workload, client.UnsafeDisableDeepCopy) == nil && goalOf(profile, &workload, nil) == delivery.Deliver
 	return profile.Spec.Tier, matches || r.client.Get(ctx, summaryKey(cluster, name), &v1alpha1.ClusterSummary{}, client.UnsafeDisableDeepCopy) == nil
 }
 
@@ -292,3 +275,5 @@ func (r *summaryReconciler) wake(ctx context.Context, cluster fleet.Key, profile
 		}
 	}
 }
+
+func (r *summaryReconciler) inputChanged(key client.ObjectKey) { r.waker.wake(key) }

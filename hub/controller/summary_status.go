@@ -54,7 +54,7 @@ func (p *pairing) show(outcome *delivery.Outcome) {
 
 func (p *pairing) showDisconnected(cause *problem.Problem) {
 	c := p.observe()
-	failure := problem.Wait(v1alpha1.ReasonClusterNotReady, "cluster %s is not ready: %s", clusterKey(p.summary), cause.Message)
+	failure := problem.Wait(v1alpha1.ReasonClusterNotReady, "cluster %s is not ready: %s", p.summary.ClusterKey(), cause.Message)
 	if cause.Reason == v1alpha1.ReasonPaused {
 		failure = cause
 	}

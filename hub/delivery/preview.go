@@ -24,7 +24,7 @@ type previewed struct {
 
 // dryRun carries out the plan for the current render as a server-side dry run.
 func (p *pass) dryRun(ctx context.Context) error {
-	next, _, err := p.wanted(ctx, p.inventory.Stored().Render)
+	next, _, err := p.wanted(p.inventory.Stored().Render)
 	var graph *plan.Graph
 	if err == nil {
 		graph, err = p.placePreviewed(ctx, next)

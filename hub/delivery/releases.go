@@ -26,7 +26,7 @@ func (p *pass) lifecycle(declared *render.Render) *helm.Lifecycle {
 	return &helm.Lifecycle{
 		Applier: p.applier, Render: declared,
 		Known:       func(key v1alpha1.ObjectKey) bool { return p.inventory.Entries()[key] != nil },
-		RollingBack: func(source string) bool { return p.rejected[source].Token != "" },
+		RollingBack: func(source string) bool { return p.order.Goal == Restore || p.rejected[source].Token != "" },
 	}
 }
 

@@ -66,6 +66,8 @@ const (
 	Deliver Goal = iota
 	// Keep enforces the stored render and takes up no other.
 	Keep
+	// Restore goes back to the revision Order.Healthy if that is still stored, and enforces it.
+	Restore
 	// Withdraw removes the objects and then the records.
 	Withdraw
 	// Leave removes the records alone.
@@ -75,13 +77,16 @@ const (
 // Order is the input of a pass.
 type Order struct {
 	Profile string
-	// ID names the records and marks the objects. In a workload cluster it is the profile's name.
+	// ID names the records and marks the objects. In a workload cluster it is the ProfileID.
 	ID         string
 	Generation int64
 	Spec       *v1alpha1.ProfileSpec
 	Goal       Goal
-	// Render returns what the profile declares now. It reuses what it can of the stored render, which may be nil.
-	Render func(ctx context.Context, stored *render.Render) (*render.Render, error)
+	// Wanted is what the profile declares now, and Broken why that is missing or, if only charts have failed, incomplete.
+	Wanted *render.Render
+	Broken error
+	// Healthy is the revision to keep as the way back.
+	Healthy string
 	// Approved reports whether a person has approved a revision's deletions.
 	Approved func(revision string) bool
 	// Validated is what an earlier pass reported as such.
@@ -103,6 +108,9 @@ func (s *Site) Sync(ctx context.Context, order Order) (Outcome, bool) {
 	}
 	return outcome, ctx.Err() == nil
 }
+
+// Stored returns a profile's last good render. Like Sync, it must not overlap a pass of that profile.
+func (s *Site) Stored(id string) *inventory.Stored { return s.delivery(id).inventory.Stored() }
 
 func (s *Site) delivery(profile string) *delivery {
 	s.mu.Lock()

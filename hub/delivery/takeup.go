@@ -26,7 +26,7 @@ type placement struct {
 // goes wrong here leaves the stored one in force.
 func (p *pass) takeUp(ctx context.Context) {
 	stored := p.inventory.Stored()
-	next, gate, err := p.wanted(ctx, stored.Render)
+	next, gate, err := p.wanted(stored.Render)
 	if err != nil {
 		p.inputFailed(err)
 	}
@@ -50,7 +50,7 @@ func (p *pass) inputFailed(err error) {
 
 // wanted returns the render that should be in force, or nil for the stored one, and the checks
 // that gate it. If only charts have failed, there is both a render and an error.
-func (p *pass) wanted(ctx context.Context, stored *render.Render) (*render.Render, checkList, error) {
+func (p *pass) wanted(stored *render.Render) (*render.Render, checkList, error) {
 	switch {
 	case p.order.Goal == Withdraw && stored == nil && len(p.inventory.Entries()) == 0:
 		return nil, checkList{}, nil
@@ -58,14 +58,20 @@ func (p *pass) wanted(ctx context.Context, stored *render.Render) (*render.Rende
 		// Withdrawing is delivering nothing. Once that is stored, a restart does not go back on it.
 		nothing, err := render.Assemble(render.Inputs{})
 		return nothing, p.checks.preDelete, err
+	case p.order.Goal == Restore:
+		previous := p.inventory.Stored().Find(p.order.Healthy)
+		if previous == nil || stored.Revision == p.order.Healthy {
+			return nil, checkList{}, nil
+		}
+		restored, err := render.Assemble(*previous)
+		return restored, checkList{}, err
 	case p.order.Goal == Keep, p.order.Spec.SyncMode == v1alpha1.SyncOneTime && p.inventory.Stored().Final:
 		return nil, checkList{}, nil
 	}
-	next, err := p.order.Render(ctx, stored)
 	if invalid := p.checks.invalid(); invalid != nil {
 		return nil, checkList{}, invalid
 	}
-	return next, p.checks.preDeploy, err
+	return p.order.Wanted, p.checks.preDeploy, p.order.Broken
 }
 
 func (p *pass) placeCandidate(ctx context.Context, next *render.Render) (*plan.Graph, error) {
@@ -104,7 +110,7 @@ func (p *pass) store(ctx context.Context, next *render.Render) error {
 		return err
 	}
 	stored, entries := p.inventory.Stored(), p.inventory.Entries()
-	successor := stored.Succeed(next, entries)
+	successor := stored.Succeed(next, p.order.Healthy, entries)
 	successor.Held = plan.HeldSources(entries, stored.Render, next, stored.Held)
 	successor.Fallbacks, successor.Rejected = p.fallbacksFor(next), maps.Clone(p.rejected)
 	maps.DeleteFunc(successor.Held, func(source string, _ int) bool { return p.rejected[source].Token != "" })

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ const (
 type Stored struct {
 	// Render is nil until one has been stored.
 	Render *render.Render
+	// Previous is the last healthy render, if that is another one. A rollback returns to it.
+	Previous *render.Inputs
 	// Retained holds earlier bodies that are in force until they are updated or pruned.
 	Retained map[v1alpha1.ObjectKey]*render.Object
 	// Held lists the sources whose deletions need approval, each with the number of objects that it had.
@@ -51,9 +54,24 @@ func (s *Stored) Body(entry *v1alpha1.Entry) *render.Object {
 	return earlier
 }
 
-// Succeed returns what is to be stored for the next render.
-func (s *Stored) Succeed(next *render.Render, entries map[v1alpha1.ObjectKey]*v1alpha1.Entry) Stored {
+// Find returns the inputs of a revision if it is the stored render's or the previous one, else nil.
+func (s *Stored) Find(revision string) *render.Inputs {
+	switch {
+	case s.Render != nil && s.Render.Revision == revision:
+		inputs := s.Render.Inputs // A copy, which does not keep the render's indexes alive.
+		return &inputs
+	case s.Previous != nil && s.Previous.Revision() == revision:
+		return s.Previous
+	}
+	return nil
+}
+
+// Succeed returns what is to be stored for the next render. The healthy revision is kept as the way back.
+func (s *Stored) Succeed(next *render.Render, healthy string, entries map[v1alpha1.ObjectKey]*v1alpha1.Entry) Stored {
 	successor := Stored{Render: next, Retained: map[v1alpha1.ObjectKey]*render.Object{}}
+	if healthy != next.Revision {
+		successor.Previous = s.Find(healthy)
+	}
 	for key, entry := range entries {
 		body, coming := s.Body(entry), next.Find(key)
 		if body != nil && (coming == nil || coming.Content() != body.Content()) {
@@ -66,6 +84,7 @@ func (s *Stored) Succeed(next *render.Render, entries map[v1alpha1.ObjectKey]*v1
 type storedDocument struct {
 	Format   int              `json:"format"`
 	Inputs   render.Inputs    `json:"inputs"`
+	Previous *render.Inputs   `json:"previous,omitempty"`
 	Retained []retainedObject `json:"retained,omitempty"`
 	Held     map[string]int   `json:"held,omitempty"`
 	Final    bool             `json:"final,omitempty"`
@@ -81,12 +100,22 @@ type retainedObject struct {
 
 func (s *Stored) encode() ([]byte, error) {
 	document := storedDocument{Format: storedFormat, Inputs: s.Render.Inputs, Held: s.Held, Final: s.Final, Fallbacks: s.Fallbacks, Rejected: s.Rejected}
+	document.Previous = withOutputs(s.Previous, func(part render.Part) *render.Output {
+		if current, _ := s.Render.Part(part.Source); current.Output == part.Output {
+			return nil // It is stored once.
+		}
+		return part.Output
+	})
 	for _, key := range slices.SortedFunc(maps.Keys(s.Retained), v1alpha1.ObjectKey.Compare) {
 		document.Retained = append(document.Retained, retainedObject{key, s.Retained[key]})
 	}
 	plain, err := json.Marshal(document)
 	if err != nil {
 		return nil, err
+	}
+	if len(plain) > maxStoredBytes && s.Previous != nil {
+		s.Previous = nil
+		return s.encode()
 	}
 	if len(plain) > maxStoredBytes {
 		// It could be written, but no hub would read it back.
@@ -103,6 +132,19 @@ func (s *Stored) encode() ([]byte, error) {
 		return nil, err
 	}
 	return packed.Bytes(), nil
+}
+
+// withOutputs returns a copy of inputs, which may be nil, with other outputs.
+func withOutputs(inputs *render.Inputs, output func(render.Part) *render.Output) *render.Inputs {
+	if inputs == nil {
+		return nil
+	}
+	copied := *inputs
+	copied.Parts = slices.Clone(inputs.Parts)
+	for i, part := range copied.Parts {
+		copied.Parts[i].Output = output(part)
+	}
+	return &copied
 }
 
 func decodeStored(packed []byte) (Stored, error) {
@@ -127,8 +169,12 @@ func decodeStored(packed []byte) (Stored, error) {
 		}
 		stored.Retained[retained.Key] = retained.Object
 	}
+	stored.Previous = withOutputs(document.Previous, func(part render.Part) *render.Output {
+		current, _ := (&render.Render{Inputs: document.Inputs}).Part(part.Source)
+		return cmp.Or(part.Output, current.Output)
+	})
 	outputs := slices.Collect(maps.Values(document.Fallbacks))
-	for _, part := range document.Inputs.Parts {
+	for _, part := range slices.Concat(document.Inputs.Parts, cmp.Or(stored.Previous, &render.Inputs{}).Parts) {
 		outputs = append(outputs, part.Output)
 	}
 	for _, output := range outputs {

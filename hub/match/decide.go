@@ -39,6 +39,7 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 		}
 	}
 	var d Decision
+	key := types.NamespacedName{Namespace: profile.Namespace, Name: profile.Name}
 	var leaving []*v1alpha1.ClusterSummary
 	revision, staying := revisionOf(&profile.Spec), 0
 	for i := range summaries {
@@ -46,7 +47,7 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 		cluster := types.NamespacedName{Namespace: summary.Namespace, Name: summary.Spec.Cluster}
 		matched, registered := matches[cluster]
 		switch {
-		case !registered || summary.Name != SummaryName(profile.Name, cluster.Name):
+		case !registered || summary.Name != SummaryName(v1alpha1.ProfileID(key), cluster.Name):
 			d.Drop = append(d.Drop, summary)
 			continue
 		case !matched:
@@ -64,21 +65,25 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 	for cluster, matched := range matches {
 		if matched {
 			d.Matched++
-			d.Create = append(d.Create, newSummary(profile.Name, cluster, revision))
+			d.Create = append(d.Create, newSummary(key, cluster, revision))
 		}
 	}
 	d.withdraw(profile, leaving, staying, now)
 	return d
 }
 
-func newSummary(profile string, cluster types.NamespacedName, revision string) *v1alpha1.ClusterSummary {
-	return &v1alpha1.ClusterSummary{
+func newSummary(profile, cluster types.NamespacedName, revision string) *v1alpha1.ClusterSummary {
+	summary := &v1alpha1.ClusterSummary{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cluster.Namespace, Name: SummaryName(profile, cluster.Name),
-			Labels: map[string]string{v1alpha1.ProfileLabel: profile, v1alpha1.ClusterLabel: cluster.Name},
+			Namespace: cluster.Namespace, Name: SummaryName(v1alpha1.ProfileID(profile), cluster.Name),
+			Labels: map[string]string{v1alpha1.ProfileLabel: profile.Name, v1alpha1.ClusterLabel: cluster.Name},
 		},
-		Spec: v1alpha1.ClusterSummarySpec{Profile: profile, Cluster: cluster.Name, MatchedBy: revision},
+		Spec: v1alpha1.ClusterSummarySpec{Profile: profile.Name, Cluster: cluster.Name, MatchedBy: revision},
 	}
+	if profile.Namespace != "" {
+		summary.Spec.ProfileKind = v1alpha1.KindProfile
+	}
+	return summary
 }
 
 func (d *Decision) withdraw(profile *v1alpha1.ClusterProfile, leaving []*v1alpha1.ClusterSummary, staying int, now time.Time) {

@@ -62,7 +62,7 @@ func (h *hub) selectZones(t *rapid.T) (selected []string) {
 // settle decides until nothing is left to write. Any pass may be cut short after any write.
 func (h *hub) settle(t *rapid.T) match.Decision {
 	g := NewWithT(t)
-	targeting, err := match.TargetingOf(&h.profile.Spec)
+	targeting, err := match.TargetingOf(&h.profile)
 	g.Expect(err).NotTo(HaveOccurred())
 	for range 4 * len(h.clusters) {
 		var summaries []v1alpha1.ClusterSummary

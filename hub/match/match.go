@@ -15,13 +15,16 @@ import (
 
 // Targeting is a profile's selector and cluster refs.
 type Targeting struct {
-	selector labels.Selector
-	refs     []v1alpha1.ClusterRef
+	// namespace confines a Profile.
+	namespace string
+	selector  labels.Selector
+	refs      []v1alpha1.ClusterRef
 }
 
 // TargetingOf compiles a profile's targeting.
-func TargetingOf(spec *v1alpha1.ProfileSpec) (Targeting, error) {
-	targeting := Targeting{selector: labels.Nothing(), refs: spec.ClusterRefs}
+func TargetingOf(profile *v1alpha1.AnyProfile) (Targeting, error) {
+	spec := &profile.Spec
+	targeting := Targeting{namespace: profile.Namespace, selector: labels.Nothing(), refs: spec.ClusterRefs}
 	if len(spec.ClusterSelector.MatchLabels)+len(spec.ClusterSelector.MatchExpressions) == 0 {
 		return targeting, nil
 	}
@@ -34,6 +37,9 @@ func TargetingOf(spec *v1alpha1.ProfileSpec) (Targeting, error) {
 
 // Matches reports whether the profile is meant for a cluster.
 func (t Targeting) Matches(cluster *v1alpha1.WorkloadCluster) bool {
+	if t.namespace != "" && t.namespace != cluster.Namespace {
+		return false
+	}
 	return t.selector.Matches(labels.Set(cluster.Labels)) || slices.ContainsFunc(t.refs, func(ref v1alpha1.ClusterRef) bool {
 		return ref.Namespace == cluster.Namespace && ref.Name == cluster.Name
 	})
@@ -63,7 +69,7 @@ func Abandoned(objects ...metav1.Object) bool {
 	})
 }
 
-// SummaryName returns the name of a profile's ClusterSummary for a cluster.
+// SummaryName returns the name of the ClusterSummary for a profile, given by its ID, and a cluster.
 func SummaryName(profile, cluster string) string {
 	name := profile + "--" + cluster
 	if strings.Contains(profile, "--") || strings.Contains(cluster, "--") {

@@ -31,6 +31,7 @@ type User struct {
 
 // Config is what a store needs from the hub.
 type Config struct {
+	Tenancy Tenancy
 	// Live is an uncached reader of ConfigMaps and Secrets.
 	Live client.Reader
 	// Dynamic reads and watches other objects.

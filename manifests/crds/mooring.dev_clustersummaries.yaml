@@ -68,6 +68,10 @@ spec:
           spec:
             description: The profile and the cluster.
             properties:
+              admitted:
+                description: The revision that the rollout has let this cluster take
+                  up.
+                type: string
               cluster:
                 description: The name of the WorkloadCluster in this namespace.
                 type: string
@@ -80,11 +84,21 @@ spec:
                   matched. It tells an edit of the profile from a change of labels.
                 type: string
               profile:
-                description: The ClusterProfile's name.
+                description: The profile's name.
                 type: string
                 x-kubernetes-validations:
                 - message: cannot be changed
                   rule: self == oldSelf
+              profileKind:
+                description: Profile if it is one of this namespace. Otherwise it
+                  is a ClusterProfile.
+                enum:
+                - Profile
+                type: string
+              rejected:
+                description: A revision that was rolled back. While the input renders
+                  to it, the last healthy one is enforced.
+                type: string
               withdrawal:
                 description: Set once the profile is to leave the cluster.
                 properties:
@@ -338,6 +352,50 @@ spec:
                 description: The generation of the profile that this status describes.
                 format: int64
                 type: integer
+              progress:
+                description: Where the cluster stands in the rollout.
+                properties:
+                  changed:
+                    description: The inputs that brought about the wanted revision.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  changedAt:
+                    description: When that last changed.
+                    format: date-time
+                    type: string
+                  healthy:
+                    description: The last two revisions that were healthy, newest
+                      first. A rollback returns to one of them.
+                    items:
+                      type: string
+                    maxItems: 2
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  inputs:
+                    description: |-
+                      The profile's generation and its sources, each as NAME=VERSION in short
+                      hashes. They show whether two clusters have seen the same input.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  phase:
+                    description: Unknown, Invalid, Blocked, Waiting, Moving, Healthy,
+                      Degraded, Failed, RolledBack or Offline.
+                    type: string
+                  since:
+                    description: When it entered that phase with the wanted revision.
+                    format: date-time
+                    type: string
+                  wanted:
+                    description: The revision that the present input renders to.
+                    type: string
+                required:
+                - phase
+                - since
+                type: object
               recentDrift:
                 description: The last ten drifts, newest first.
                 items:

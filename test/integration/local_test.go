@@ -302,7 +302,7 @@ func narrowHubRights(ctx context.Context) {
 	GinkgoHelper()
 	grantToHub(ctx, decode(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: narrow-hub}, rules: [
   {apiGroups: [mooring.dev], resources: [clusterprofiles, clusterprofiles/status, clusterprofiles/finalizers, clustersummaries, clustersummaries/status,
-    workloadclusters, workloadclusters/status, workloadclusters/finalizers, debuggingconfigurations], verbs: ["*"]},
+    profiles, profiles/status, workloadclusters, workloadclusters/status, workloadclusters/finalizers, debuggingconfigurations], verbs: ["*"]},
   {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch]},
   {apiGroups: [""], resources: [events], verbs: [create]},
   {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}]}`))

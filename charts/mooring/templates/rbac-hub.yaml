@@ -14,13 +14,13 @@ metadata:
 rules:
   # The patches are for finalizers.
   - apiGroups: [mooring.dev]
-    resources: [clusterprofiles, workloadclusters]
+    resources: [clusterprofiles, profiles, workloadclusters]
     verbs: [get, list, watch, patch]
   - apiGroups: [mooring.dev]
     resources: [clustersummaries]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [mooring.dev]
-    resources: [clusterprofiles/status, clustersummaries/status, workloadclusters/status]
+    resources: [clusterprofiles/status, clustersummaries/status, profiles/status, workloadclusters/status]
     verbs: [update]
   - apiGroups: [mooring.dev]
     resources: [debuggingconfigurations]
@@ -42,15 +42,15 @@ rules:
   # To tell the deletion of a profile from that of its CRD.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [clusterprofiles.mooring.dev]
+    resourceNames: [clusterprofiles.mooring.dev, profiles.mooring.dev]
     verbs: [get]
-  {{- if .Values.metrics.enabled }}
-  # To check who asks for metrics.
-  - apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
+  # To check what a tenant may read, and who asks for metrics.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- if .Values.metrics.enabled }}
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
     verbs: [create]
   {{- end }}
 ---
@@ -59,23 +59,3 @@ kind: ClusterRoleBinding
 metadata:
   {{- include "mooring.clusterMetadata" "mooring-hub" | nindent 2 }}
 {{ include "mooring.grantToHub" (list . "ClusterRole" "mooring-hub") }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "mooring.metadata" . | nindent 2 }}
-rules:
-  # Leader election. RBAC cannot limit a create to one name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [mooring-hub]
-    verbs: [get, update]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  {{- include "mooring.metadata" . | nindent 2 }}
-{{ include "mooring.grantToHub" (list . "Role" "mooring-hub") }}

@@ -22,7 +22,7 @@ rules:
     resources: ["*"]
     verbs: [get, list, watch]
   - apiGroups: [mooring.dev]
-    resources: [clusterprofiles, debuggingconfigurations, workloadclusters]
+    resources: [clusterprofiles, debuggingconfigurations, profiles, workloadclusters]
     verbs: [create, update, patch, delete, deletecollection]
   # For the annotation that abandons a withdrawal.
   - apiGroups: [mooring.dev]

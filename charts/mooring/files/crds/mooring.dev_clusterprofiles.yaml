@@ -59,6 +59,30 @@ spec:
           spec:
             description: What to deliver, where, and how.
             properties:
+              activeWindow:
+                description: When changes may start. A cluster's own window must be
+                  open too.
+                properties:
+                  from:
+                    description: When the window opens, as five cron fields, such
+                      as "0 22 * * 1-5".
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  timeZone:
+                    default: UTC
+                    description: An IANA name, such as Europe/Lisbon.
+                    maxLength: 100
+                    type: string
+                  to:
+                    description: When it closes, in the same form.
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                required:
+                - from
+                - to
+                type: object
               clusterRefs:
                 description: Clusters that match whatever their labels.
                 items:
@@ -86,8 +110,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               clusterSelector:
-                description: Selects WorkloadClusters, in every namespace, by label.
-                  An empty selector matches nothing.
+                description: 'Selects WorkloadClusters by label: in every namespace
+                  or, for a Profile, in its own. An empty selector matches nothing.'
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -140,6 +164,17 @@ spec:
                 description: Goes on to later objects when one fails. The profile
                   is still not Ready, and nothing is pruned.
                 type: boolean
+              dependsOn:
+                description: |-
+                  Profiles of the same kind and namespace that must be Ready on a cluster before this one changes
+                  there. They are delivered wherever this one is, and removed after it.
+                items:
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
               driftExclusions:
                 description: Fields that are set when an object is created and then
                   left to others.
@@ -778,6 +813,17 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              maxUpdate:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'How many clusters take a change at once: a number, or
+                  a percentage that is rounded up. Without it, or with 0, all do.'
+                pattern: ^(100|[0-9]{1,2})%$
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be from 0 to 1000000
+                  rule: type(self) != int || self >= 0 && self <= 1000000
               patches:
                 description: Applied, in order, to the objects of all three sorts
                   of content.
@@ -854,6 +900,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              paused:
+                description: 'Stops every write for this profile: rollouts, repairs
+                  and withdrawals. It catches up when it is resumed.'
+                type: boolean
               policyRefs:
                 description: Sources of plain YAML or JSON.
                 items:
@@ -1403,6 +1453,127 @@ spec:
                   Rolls the Deployments, StatefulSets and DaemonSets of this profile when
                   a ConfigMap or Secret of this profile that they use changes.
                 type: boolean
+              rollout:
+                description: Stages, deadlines and automatic rollback.
+                properties:
+                  autoRollback:
+                    description: |-
+                      When a cluster fails, returns every cluster that the change has reached
+                      to its last healthy render, until the input changes again.
+                    type: boolean
+                  progressDeadline:
+                    default: 10m
+                    description: How long a cluster has to become healthy before it
+                      counts as failed.
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                    type: string
+                  skipOfflineAfter:
+                    default: 5m
+                    description: |-
+                      How long the rollout waits for a cluster that is offline or paused. That
+                      cluster then catches up when it is back.
+                    pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4})$
+                    type: string
+                  stages:
+                    description: |-
+                      The stages, in order. A cluster belongs to the first that selects it,
+                      and those that none selects go last.
+                    items:
+                      description: Stage is a group of clusters that takes a change
+                        after the stages before it are healthy on it.
+                      properties:
+                        clusterSelector:
+                          description: Selects among the profile's clusters. The last
+                            stage may leave it out, to take all that remain.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxUpdate:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Replaces the profile's maxUpdate. A percentage
+                            is of this stage's clusters.
+                          pattern: ^(100|[0-9]{1,2})%$
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be from 0 to 1000000
+                            rule: type(self) != int || self >= 0 && self <= 1000000
+                        name:
+                          description: The name, for status and approvals.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        requireApproval:
+                          description: Has each change wait for `mooring approve`
+                            before it enters this stage.
+                          type: boolean
+                        soakTime:
+                          description: How long all of this stage's clusters must
+                            stay healthy before the next stage starts.
+                          pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4})$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: only the last stage may leave out clusterSelector
+                      rule: self.all(s, has(s.clusterSelector) || s.name == self[size(self)
+                        - 1].name)
+                type: object
+              serviceAccountName:
+                description: |-
+                  For a Profile only: the ServiceAccount, in the Profile's namespace, whose rights it
+                  has in each workload cluster and on the hub. Without it, the one named default.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
               setRefs:
                 description: Mooring has no cluster sets, and refuses a profile that
                   names one.
@@ -1653,7 +1824,7 @@ spec:
             properties:
               awaitingApproval:
                 description: |-
-                  Up to ten revisions whose deletions wait for a person. Approve one with
+                  Up to ten revisions whose deletions, or whose entry into a stage, wait for a person. Approve one with
                   `mooring approve` or the annotation mooring.dev/approve.
                 items:
                   type: string
@@ -1779,6 +1950,78 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              rollout:
+                description: How far the latest change has got.
+                properties:
+                  changedAt:
+                    description: |-
+                      When the input last changed for a cluster that has a revision to go back to.
+                      The annotation mooring.dev/rollback takes this value.
+                    format: date-time
+                    type: string
+                  completeUpTo:
+                    description: Every change up to this time has been rolled out,
+                      and is no longer rolled back by itself.
+                    format: date-time
+                    type: string
+                  rolledBack:
+                    description: Clusters that hold back a revision that was rolled
+                      back.
+                    format: int32
+                    type: integer
+                  stages:
+                    description: The stages, if the profile has maxUpdate or rollout.
+                      The one for the clusters that no stage selects has no name.
+                    items:
+                      description: StageStatus says how far one stage has got.
+                      properties:
+                        approval:
+                          description: What to approve, while it awaits approval.
+                          type: string
+                        clusters:
+                          description: The clusters in the stage.
+                          format: int32
+                          type: integer
+                        failed:
+                          description: Those that halt the rollout.
+                          format: int32
+                          type: integer
+                        message:
+                          description: What it waits for, or why it has halted.
+                          type: string
+                        moving:
+                          description: Those that have their turn and are not healthy
+                            yet.
+                          format: int32
+                          type: integer
+                        name:
+                          description: The stage's name.
+                          type: string
+                        skipped:
+                          description: Those that are passed over, as they are offline
+                            or paused.
+                          format: int32
+                          type: integer
+                        state:
+                          description: Pending, AwaitingApproval, Progressing, Soaking,
+                            Halted or Complete.
+                          type: string
+                        updated:
+                          description: Those that are healthy on the wanted revision.
+                          format: int32
+                          type: integer
+                      required:
+                      - clusters
+                      - failed
+                      - moving
+                      - skipped
+                      - state
+                      - updated
+                      type: object
+                    maxItems: 11
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
         required:
         - spec
@@ -1786,6 +2029,11 @@ spec:
         x-kubernetes-validations:
         - message: the name is used as a label value, so it may have at most 63 characters
           rule: size(self.metadata.name) <= 63
+        - message: names that start with "tenant." are kept for Profiles
+          rule: '!self.metadata.name.startsWith(''tenant.'')'
+        - message: only a Profile has a serviceAccountName; a ClusterProfile acts
+            with the hub's rights
+          rule: '!has(self.spec.serviceAccountName)'
     served: true
     storage: true
     subresources:

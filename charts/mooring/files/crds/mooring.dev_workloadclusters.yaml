@@ -60,6 +60,30 @@ spec:
           spec:
             description: How to reach the cluster, and where its agent runs.
             properties:
+              activeWindow:
+                description: When changes to the add-ons may start. Outside it they
+                  wait, while repair goes on.
+                properties:
+                  from:
+                    description: When the window opens, as five cron fields, such
+                      as "0 22 * * 1-5".
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  timeZone:
+                    default: UTC
+                    description: An IANA name, such as Europe/Lisbon.
+                    maxLength: 100
+                    type: string
+                  to:
+                    description: When it closes, in the same form.
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                required:
+                - from
+                - to
+                type: object
               agent:
                 default: {}
                 description: Where the drift agent runs.

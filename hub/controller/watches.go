@@ -1,0 +1,96 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/fleet"
+	"mooring.dev/mooring/hub/match"
+)
+
+const (
+	byProfile = "spec.profile"
+	byCluster = "spec.cluster"
+	byLocalID = "localID"
+
+	// A worker is a goroutine that mostly waits for a cluster, so there can be many.
+	summaryWorkers = 256
+	// tallyDelay folds a burst of changes to summaries into one write of their profile's status.
+	tallyDelay = 25 * time.Millisecond
+)
+
+func summaryKey(cluster fleet.Key, profile string) client.ObjectKey {
+	return client.ObjectKey{Namespace: cluster.Namespace, Name: match.SummaryName(profile, cluster.Name)}
+}
+
+func index(ctx context.Context, mgr manager.Manager) error {
+	add := func(name string, value func(*v1alpha1.ClusterSummary) string) error {
+		return mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterSummary{}, name, func(object client.Object) []string {
+			summary, _ := object.(*v1alpha1.ClusterSummary)
+			return []string{value(summary)}
+		})
+	}
+	return errors.Join(
+		add(byProfile, func(summary *v1alpha1.ClusterSummary) string { return summary.ProfileKey().String() }),
+		add(byLocalID, localID),
+		add(byCluster, func(summary *v1alpha1.ClusterSummary) string { return summary.ClusterKey().String() }),
+	)
+}
+
+func summariesOf(ctx context.Context, cache client.Reader, index, value string) []reconcile.Request {
+	var list v1alpha1.ClusterSummaryList
+	// A list from the cache fails only at shutdown.
+	_ = cache.List(ctx, &list, client.MatchingFields{index: value}, client.UnsafeDisableDeepCopy)
+	requests := make([]reconcile.Request, len(list.Items))
+	for i := range list.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
+	}
+	return requests
+}
+
+// steered passes the changes that people make, and not those to status.
+func steered() builder.Predicates {
+	return builder.WithPredicates(predicate.Or[client.Object](
+		predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+}
+
+func setupProfiles(mgr manager.Manager) error {
+	r := &profileReconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), records: newProfileRecords(mgr.GetClient())}
+	tally := func(object client.Object, q queue) {
+		if summary, ok := object.(*v1alpha1.ClusterSummary); ok {
+			q.AddAfter(reconcile.Request{NamespacedName: summary.ProfileKey()}, tallyDelay)
+		}
+	}
+	return builder.ControllerManagedBy(mgr).For(&v1alpha1.ClusterProfile{}, steered()).
+		Watches(&v1alpha1.Profile{}, &handler.EnqueueRequestForObject{}, steered()).
+		Watches(&v1alpha1.WorkloadCluster{}, handler.EnqueueRequestsFromMapFunc(r.profilesFor), steered()).
+		Watches(&v1alpha1.ClusterSummary{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { tally(e.Object, q) },
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { tally(e.ObjectNew, q) },
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { tally(e.Object, q) },
+		}).
+		WithOptions(workers(8)).Complete(r)
+}
+
+func setupSummaries(mgr manager.Manager, r *summaryReconciler) error {
+	related := func(index string) handler.EventHandler {
+		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+			return summariesOf(ctx, r.client, index, client.ObjectKeyFromObject(object).String())
+		})
+	}
+	return builder.ControllerManagedBy(mgr).For(&v1alpha1.ClusterSummary{}, steered()).WatchesRawSource(&r.waker).
+		Watches(&v1alpha1.ClusterProfile{}, related(byProfile), steered()).
+		Watches(&v1alpha1.Profile{}, related(byProfile), steered()).
+		Watches(&v1alpha1.WorkloadCluster{}, related(byCluster), steered()).
+		WithOptions(workers(summaryWorkers)).Complete(r)
+}
