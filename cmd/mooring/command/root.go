@@ -5,20 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
-	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
 // defaultTimeout bounds each request unless --request-timeout is given.
@@ -30,20 +27,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return 0
-	}
-	if meta.IsNoMatchError(err) {
-		err = errors.New("this cluster has no Mooring hub; choose the management cluster with --kubeconfig or --context, or run `mooring install`")
-	}
-	// Indented, so that no later line of a server's message passes for one of ours.
-	prefix := "error: "
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		fmt.Fprintln(stderr, prefix+terminal.Safe(strings.TrimSpace(line)))
-		prefix = "  "
-	}
-	return 1
+	cmd, err := root.ExecuteContextC(ctx)
+	return conclude(cmd, err, stderr)
 }
 
 func newRoot() *cobra.Command {
@@ -59,7 +44,8 @@ This command talks to the management cluster, which it finds as kubectl does.`,
 	hub := management{genericclioptions.NewConfigFlags(true)}
 	hub.flags.CacheDir = nil // Nothing is cached on disk.
 	hub.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(newApprove(hub), newInstall(hub), newRegister(hub), newStatus(hub), newVersion())
+	root.AddCommand(newApprove(hub), newInstall(hub), newRegister(hub), newStatus(hub), newVersion(),
+		newDiff(hub), newRender(hub), newUI(hub), newImport(hub))
 	return root
 }
 
@@ -68,17 +54,26 @@ type management struct {
 	flags *genericclioptions.ConfigFlags
 }
 
-func (m management) client() (client.Client, error) {
+// config returns a configuration of the caller's own. Its Timeout would also end a watch: set it to zero for those.
+func (m management) config() (*rest.Config, error) {
 	config, err := m.flags.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the management cluster's kubeconfig: %w", err)
 	}
+	config = rest.CopyConfig(config)
 	if config.Timeout == 0 {
 		config.Timeout = defaultTimeout
 	}
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
+	return config, nil
+}
 
+func (m management) client() (client.Client, error) {
+	config, err := m.config()
+	if err != nil {
+		return nil, err
+	}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
