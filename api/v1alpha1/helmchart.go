@@ -205,6 +205,9 @@ type HelmUpgradeOptions struct {
 	// Starts from the last release's values and the new chart's defaults.
 	// +optional
 	ResetThenReuseValues bool `json:"resetThenReuseValues,omitempty"`
+	// Has no effect, in Sveltos or here: Helm 4 restarts no pods of its own accord. See the profile's reloader.
+	// +optional
+	Recreate bool `json:"recreate,omitempty"`
 	// Deletes the objects that a failed upgrade added, and does not try it again until its input changes.
 	// +optional
 	CleanupOnFail bool `json:"cleanupOnFail,omitempty"`

@@ -427,6 +427,11 @@ spec:
                               format: int32
                               minimum: 0
                               type: integer
+                            recreate:
+                              description: 'Has no effect, in Sveltos or here: Helm
+                                4 restarts no pods of its own accord. See the profile''s
+                                reloader.'
+                              type: boolean
                             resetThenReuseValues:
                               description: Starts from the last release's values and
                                 the new chart's defaults.
