@@ -1,5 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -s -w -X mooring.dev/mooring/version.stamp=$(VERSION)
+# The tests that `make test` leaves out.
+TAGS := release,e2e
 
 # For example: make test PACKAGES=./hub/... TEST_FLAGS=-race
 PACKAGES ?= ./...
@@ -10,13 +12,15 @@ BENCH_FLAGS ?=
 REGISTRY ?=
 PLATFORMS ?= linux/amd64,linux/arm64
 DIST ?= dist
+# For example: make e2e E2E_FLAGS='-ginkgo.focus=Drift -keep'
+E2E_FLAGS ?=
 RELEASE_FLAGS = -version '$(VERSION)' -platforms '$(PLATFORMS)' -out '$(DIST)'
 
 # Tells test/sandbox where the control plane, the Helm CLI and our own binaries are.
 SANDBOX = assets=$$(hack/tool control-plane) && helm=$$(hack/tool helm) && \
 	export KUBEBUILDER_ASSETS="$$assets" MOORING_HELM="$$helm" MOORING_BIN_DIR="$(CURDIR)/bin" &&
 
-.PHONY: build generate check-generated lint lint-workflows test test-release images dist demo bench clean
+.PHONY: build generate check-generated lint lint-workflows test test-release e2e e2e-airgapped e2e-images vet images dist demo bench clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mooring-hub ./cmd/mooring-agent ./cmd/mooring
@@ -29,10 +33,13 @@ generate:
 check-generated:
 	hack/check-generated
 
+vet:
+	go vet -tags $(TAGS) $(PACKAGES)
+
 # The linter's cache remembers absolute paths, so checkouts cannot share one.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.lint-cache
 lint:
-	lint=$$(hack/tool golangci-lint) && "$$lint" run --build-tags release $(PACKAGES)
+	lint=$$(hack/tool golangci-lint) && "$$lint" run --build-tags $(TAGS) $(PACKAGES)
 
 lint-workflows:
 	lint=$$(hack/tool actionlint) && "$$lint" .github/workflows/*.yaml
@@ -44,6 +51,17 @@ test: build
 # Apart from `test`, as release builds share no compiled package with the others.
 test-release:
 	$(SANDBOX) go test -count 1 -timeout 60m -tags release -run '^TestRelease' $(TEST_FLAGS) ./test/packaging
+
+# Two versions, for the upgrade. Each has its own folder, in which Go finds that there is nothing to link again.
+E2E_IMAGES = go run ./hack/release images -platforms linux/$$(go env GOARCH)
+e2e-images:
+	$(E2E_IMAGES) -version old -out bin/e2e/old -programs mooring-hub,mooring-agent,test/e2e/sample
+	$(E2E_IMAGES) -version new -out bin/e2e/new
+
+e2e-airgapped: E2E_EXEC = -exec '"$(CURDIR)/test/e2e/airgap/run"'
+e2e e2e-airgapped: e2e-images
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mooring
+	$(SANDBOX) go test -count 1 -v -timeout 40m -tags e2e $(E2E_EXEC) ./test/e2e -ginkgo.v -ginkgo.timeout 30m $(E2E_FLAGS)
 
 images:
 	go run ./hack/release images $(RELEASE_FLAGS) -registry '$(REGISTRY)'

@@ -21,9 +21,10 @@ jobs:
       fail-fast: false
       matrix:
         targets:
-          - check-generated lint lint-workflows
+          - check-generated vet lint lint-workflows
           - test TEST_FLAGS=-race
           - test-release
+          - e2e
           - images dist
     steps:
       - uses: actions/checkout@v5
@@ -33,4 +34,13 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - name: Allow three kind nodes their file watches
+        if: matrix.targets == 'e2e'
+        run: sudo sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288
       - run: make ${{ matrix.targets }}
+      - name: Keep the clusters' logs
+        if: failure() && matrix.targets == 'e2e'
+        uses: actions/upload-artifact@v4
+        with:
+          name: e2e-logs
+          path: bin/e2e/logs

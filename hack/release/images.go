@@ -29,7 +29,7 @@ const user = "65532:65532"
 // images writes an archive for each program and platform or, given a registry, pushes an index for each program.
 func (r release) images(ctx context.Context, registry string, programs []string) error {
 	for _, program := range programs {
-		tag, err := r.tag(registry, program)
+		tag, err := r.tag(registry, filepath.Base(program))
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (r release) images(ctx context.Context, registry string, programs []string)
 				Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: p.os, Architecture: p.arch}},
 			})
 			if registry == "" {
-				path := filepath.Join(r.out, r.fileName(program, p)+".image.tar")
+				path := filepath.Join(r.out, r.fileName(filepath.Base(program), p)+".image.tar")
 				if err := tarball.WriteToFile(path, tag, image); err != nil {
 					return err
 				}
@@ -90,6 +90,7 @@ func (r release) image(ctx context.Context, program string, p platform) (v1.Imag
 	if err != nil {
 		return nil, err
 	}
+	program = filepath.Base(program)
 	license, err := os.ReadFile("LICENSE")
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string) error {
 	flags.StringVar(&r.out, "out", "dist", "The folder to write to.")
 	platforms := flags.String("platforms", "linux/amd64,linux/arm64", "OS/ARCH pairs, separated by commas.")
 	registry := flags.String("registry", "", "images: where to push. Without it, they are written as archives.")
-	programs := flags.String("programs", "mooring-hub,mooring-agent", "images: which to build, separated by commas.")
+	programs := flags.String("programs", "mooring-hub,mooring-agent", "images: which to build, separated by commas: names under cmd/, or folders.")
 	if err := flags.Parse(args[1:]); err != nil {
 		return err
 	}
@@ -70,9 +70,12 @@ func run(ctx context.Context, args []string) error {
 func (r release) compile(ctx context.Context, program string, p platform) ([]byte, error) {
 	fmt.Printf("Compiling %s for %s/%s\n", program, p.os, p.arch)
 	// Go links nothing again while a binary in this place is up to date.
-	path := filepath.Join(r.out, "build", p.os+"_"+p.arch, program)
+	path := filepath.Join(r.out, "build", p.os+"_"+p.arch, filepath.Base(program))
+	if !strings.Contains(program, "/") {
+		program = "cmd/" + program
+	}
 	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false",
-		"-ldflags=-s -w -X mooring.dev/mooring/version.stamp="+r.version, "-o", path, "./cmd/"+program)
+		"-ldflags=-s -w -X mooring.dev/mooring/version.stamp="+r.version, "-o", path, "./"+program)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.os, "GOARCH="+p.arch)
 	build.Stdout, build.Stderr = os.Stdout, os.Stderr
 	if err := build.Run(); err != nil {
