@@ -11,6 +11,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=wlc,categories=mooring
+// +kubebuilder:selectablefield:JSONPath=".status.clusterID"
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name is used as a label value, so it may have at most 63 characters"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
@@ -47,6 +48,54 @@ type WorkloadClusterSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Agent AgentSpec `json:"agent,omitzero"`
+	// Makes the hub renew the kubeconfig's ServiceAccount token before it expires, even while the cluster is paused.
+	// +optional
+	TokenRequestRenewalOption *TokenRenewal `json:"tokenRequestRenewalOption,omitempty"`
+	// What must hold before a new or rebuilt cluster gets anything. Once they have passed, they are not run again.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	ReadinessChecks []ClusterCheck `json:"readinessChecks,omitempty"`
+	// What must keep holding for status.connectionStatus to be Healthy. Delivery and repair go on regardless.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	LivenessChecks []ClusterCheck `json:"livenessChecks,omitempty"`
+	// How many probes, or runs of livenessChecks, must fail in a row before status.connectionStatus is Down.
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	ConsecutiveFailureThreshold int32 `json:"consecutiveFailureThreshold,omitempty"`
+}
+
+// TokenRenewal says when and for which ServiceAccount the hub requests a new token.
+type TokenRenewal struct {
+	// The age at which a token is replaced. One that has spent half of its life is replaced sooner.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`
+	RenewTokenRequestInterval metav1.Duration `json:"renewTokenRequestInterval"`
+	// The life to ask for, by default the interval, and never under ten minutes. The cluster may grant less.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`
+	// +optional
+	TokenDuration *metav1.Duration `json:"tokenDuration,omitempty"`
+	// The ServiceAccount's name, by default that of the kubeconfig's token.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	SAName string `json:"saName,omitempty"`
+	// The ServiceAccount's namespace, by default that of the kubeconfig's token.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	SANamespace string `json:"saNamespace,omitempty"`
+	// The key of the Secret that takes the renewed kubeconfig. Unless it is kubeconfigRef.key,
+	// the original stays as it is, and counts again as soon as someone changes it.
+	// +kubebuilder:default=re-kubeconfig
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	KubeconfigKeyName string `json:"kubeconfigKeyName,omitempty"`
 }
 
 // KubeconfigRef names a kubeconfig inside a Secret.
@@ -154,12 +203,38 @@ type WorkloadClusterStatus struct {
 	// The UID of the cluster's kube-system namespace, which tells a rebuilt cluster from its predecessor.
 	// +optional
 	ClusterID string `json:"clusterID,omitempty"`
-	// Ready, Reconciling, Stalled and AgentReporting.
+	// Down once spec.consecutiveFailureThreshold probes, or runs of livenessChecks, have failed in a row.
+	// +optional
+	ConnectionStatus ConnectionStatus `json:"connectionStatus,omitempty"`
+	// Ready, Reconciling, Stalled and AgentReporting; with the settings for them, Live and TokenRenewed.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
+
+// ConnectionStatus says whether a cluster answers and passes its livenessChecks.
+// +kubebuilder:validation:Enum=Healthy;Down
+type ConnectionStatus string
+
+// The connection statuses.
+const (
+	ConnectionHealthy ConnectionStatus = "Healthy"
+	ConnectionDown    ConnectionStatus = "Down"
+)
+
+// Conditions that a cluster has only with the settings for them, and their reasons.
+const (
+	// LiveCondition says whether the livenessChecks pass.
+	LiveCondition = "Live"
+	// TokenRenewedCondition is false while a token that is due cannot be replaced.
+	TokenRenewedCondition = "TokenRenewed"
+
+	ReasonChecksPassed           = "ChecksPassed"
+	ReasonTokenCurrent           = "TokenCurrent"
+	ReasonRenewalFailed          = "RenewalFailed"
+	ReasonWaitingForControlPlane = "WaitingForControlPlane"
+)
 
 // WorkloadClusterList is a list of WorkloadClusters.
 // +kubebuilder:object:root=true

@@ -216,6 +216,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              consecutiveFailureThreshold:
+                default: 3
+                description: How many probes, or runs of livenessChecks, must fail
+                  in a row before status.connectionStatus is Down.
+                format: int32
+                minimum: 1
+                type: integer
               data:
                 additionalProperties:
                   type: string
@@ -240,11 +247,372 @@ spec:
                 required:
                 - name
                 type: object
+              livenessChecks:
+                description: What must keep holding for status.connectionStatus to
+                  be Healthy. Delivery and repair go on regardless.
+                items:
+                  description: |-
+                    ClusterCheck is a condition over a set of objects in a workload cluster.
+                    A check that errors or names an unknown kind does not pass.
+                  properties:
+                    condition:
+                      description: |-
+                        Lua 5.1 that defines evaluate(). It gets the objects as the global
+                        resources, and returns {pass=bool, message=string}; result stands for pass too.
+                      maxLength: 65536
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Names the check in status.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    resourceSelectors:
+                      description: The objects that the condition gets.
+                      items:
+                        description: ResourceSelector selects the objects of one kind
+                          that meet all of its requirements.
+                        properties:
+                          evaluate:
+                            description: Lua 5.1 that defines evaluate(). It gets
+                              an object as the global obj, and returns {matching=bool}.
+                            maxLength: 65536
+                            type: string
+                          evaluateCEL:
+                            description: CEL rules over the variable resource. One
+                              true rule selects an object.
+                            items:
+                              description: CELRule is one named CEL expression.
+                              properties:
+                                name:
+                                  description: Names the rule in status.
+                                  minLength: 1
+                                  type: string
+                                rule:
+                                  description: An expression that yields a boolean.
+                                  maxLength: 16384
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - rule
+                              type: object
+                            maxItems: 50
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          group:
+                            description: The API group of the objects; empty for the
+                              core group.
+                            type: string
+                          kind:
+                            description: The kind of the objects.
+                            minLength: 1
+                            type: string
+                          labelFilters:
+                            description: Narrows the objects by label.
+                            items:
+                              description: LabelFilter is one requirement on a label.
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  minLength: 1
+                                  type: string
+                                operation:
+                                  description: How the label is compared.
+                                  enum:
+                                  - Equal
+                                  - Different
+                                  - Has
+                                  - DoesNotHave
+                                  type: string
+                                value:
+                                  description: The value, for Equal and Different.
+                                  type: string
+                              required:
+                              - key
+                              - operation
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          name:
+                            description: Narrows the objects by name.
+                            type: string
+                          namespace:
+                            description: The namespace of the objects. Without it,
+                              all namespaces.
+                            type: string
+                          selector:
+                            description: Narrows the objects by label, in Kubernetes'
+                              own form.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                type: object
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          version:
+                            description: The API version of the objects.
+                            minLength: 1
+                            type: string
+                        required:
+                        - kind
+                        - version
+                        type: object
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - condition
+                  - name
+                  - resourceSelectors
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               paused:
                 description: |-
                   Stops every write to the cluster: rollouts, repairs, withdrawals and
                   agent upgrades. The cluster catches up when it is resumed.
                 type: boolean
+              readinessChecks:
+                description: What must hold before a new or rebuilt cluster gets anything.
+                  Once they have passed, they are not run again.
+                items:
+                  description: |-
+                    ClusterCheck is a condition over a set of objects in a workload cluster.
+                    A check that errors or names an unknown kind does not pass.
+                  properties:
+                    condition:
+                      description: |-
+                        Lua 5.1 that defines evaluate(). It gets the objects as the global
+                        resources, and returns {pass=bool, message=string}; result stands for pass too.
+                      maxLength: 65536
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Names the check in status.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    resourceSelectors:
+                      description: The objects that the condition gets.
+                      items:
+                        description: ResourceSelector selects the objects of one kind
+                          that meet all of its requirements.
+                        properties:
+                          evaluate:
+                            description: Lua 5.1 that defines evaluate(). It gets
+                              an object as the global obj, and returns {matching=bool}.
+                            maxLength: 65536
+                            type: string
+                          evaluateCEL:
+                            description: CEL rules over the variable resource. One
+                              true rule selects an object.
+                            items:
+                              description: CELRule is one named CEL expression.
+                              properties:
+                                name:
+                                  description: Names the rule in status.
+                                  minLength: 1
+                                  type: string
+                                rule:
+                                  description: An expression that yields a boolean.
+                                  maxLength: 16384
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - rule
+                              type: object
+                            maxItems: 50
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          group:
+                            description: The API group of the objects; empty for the
+                              core group.
+                            type: string
+                          kind:
+                            description: The kind of the objects.
+                            minLength: 1
+                            type: string
+                          labelFilters:
+                            description: Narrows the objects by label.
+                            items:
+                              description: LabelFilter is one requirement on a label.
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  minLength: 1
+                                  type: string
+                                operation:
+                                  description: How the label is compared.
+                                  enum:
+                                  - Equal
+                                  - Different
+                                  - Has
+                                  - DoesNotHave
+                                  type: string
+                                value:
+                                  description: The value, for Equal and Different.
+                                  type: string
+                              required:
+                              - key
+                              - operation
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          name:
+                            description: Narrows the objects by name.
+                            type: string
+                          namespace:
+                            description: The namespace of the objects. Without it,
+                              all namespaces.
+                            type: string
+                          selector:
+                            description: Narrows the objects by label, in Kubernetes'
+                              own form.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                type: object
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          version:
+                            description: The API version of the objects.
+                            minLength: 1
+                            type: string
+                        required:
+                        - kind
+                        - version
+                        type: object
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - condition
+                  - name
+                  - resourceSelectors
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              tokenRequestRenewalOption:
+                description: Makes the hub renew the kubeconfig's ServiceAccount token
+                  before it expires, even while the cluster is paused.
+                properties:
+                  kubeconfigKeyName:
+                    default: re-kubeconfig
+                    description: |-
+                      The key of the Secret that takes the renewed kubeconfig. Unless it is kubeconfigRef.key,
+                      the original stays as it is, and counts again as soon as someone changes it.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                  renewTokenRequestInterval:
+                    description: The age at which a token is replaced. One that has
+                      spent half of its life is replaced sooner.
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                    type: string
+                  saName:
+                    description: The ServiceAccount's name, by default that of the
+                      kubeconfig's token.
+                    maxLength: 253
+                    type: string
+                  saNamespace:
+                    description: The ServiceAccount's namespace, by default that of
+                      the kubeconfig's token.
+                    maxLength: 63
+                    type: string
+                  tokenDuration:
+                    description: The life to ask for, by default the interval, and
+                      never under ten minutes. The cluster may grant less.
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                    type: string
+                required:
+                - renewTokenRequestInterval
+                type: object
             required:
             - kubeconfigRef
             type: object
@@ -258,7 +626,8 @@ spec:
                   tells a rebuilt cluster from its predecessor.
                 type: string
               conditions:
-                description: Ready, Reconciling, Stalled and AgentReporting.
+                description: Ready, Reconciling, Stalled and AgentReporting; with
+                  the settings for them, Live and TokenRenewed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -317,6 +686,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionStatus:
+                description: Down once spec.consecutiveFailureThreshold probes, or
+                  runs of livenessChecks, have failed in a row.
+                enum:
+                - Healthy
+                - Down
+                type: string
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64
@@ -331,6 +707,8 @@ spec:
         x-kubernetes-validations:
         - message: the name is used as a label value, so it may have at most 63 characters
           rule: size(self.metadata.name) <= 63
+    selectableFields:
+    - jsonPath: .status.clusterID
     served: true
     storage: true
     subresources:
