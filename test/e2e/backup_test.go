@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -42,9 +43,7 @@ var _ = Describe("A backup", func() {
 		By("restoring into a new one")
 		management.create()
 		installHub("--values", values)
-		for _, backup := range backups {
-			management.feed(backup, "create")
-		}
+		management.feed(strings.Join(backups, "\n---\n"), "create")
 		web.awaitReady()
 		shop.awaitReady()
 		Expect(footprints()).To(Equal(before))

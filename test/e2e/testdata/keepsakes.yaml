@@ -20,7 +20,7 @@ metadata:
   name: data
   namespace: $NAME
   annotations:
-    mooring.dev/wait: "false" # Nothing binds it.
+    mooring.dev/wait: "false" # No pod uses it, so it may stay unbound.
 spec:
   accessModes: [ReadWriteOnce]
   resources:
