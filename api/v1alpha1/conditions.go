@@ -69,6 +69,8 @@ const (
 	ReasonWaitingForTurn    = "WaitingForTurn"
 	ReasonSoaking           = "Soaking"
 	ReasonRolloutHalted     = "RolloutHalted"
+	ReasonRolloutFailed     = "RolloutFailed"
+	ReasonRollbackOvertaken = "RollbackOvertaken"
 	ReasonRolledBack        = "RolledBack"
 )
 

@@ -85,17 +85,19 @@ const (
 	PhaseUnknown Phase = "Unknown"
 	// PhaseInvalid means that its input cannot be fetched or rendered.
 	PhaseInvalid Phase = "Invalid"
-	// PhaseBlocked means that it waits for its window or a dependency.
+	// PhaseBlocked means that it waits for its window, a dependency, or the approval of deletions.
 	PhaseBlocked Phase = "Blocked"
 	// PhaseWaiting means that it waits for its turn.
 	PhaseWaiting Phase = "Waiting"
 	// PhaseMoving means that it has its turn, and is not healthy yet.
 	PhaseMoving Phase = "Moving"
+	// PhaseSoaking means that the revision is healthy, but not yet for its stage's soak time.
+	PhaseSoaking Phase = "Soaking"
 	// PhaseHealthy means that the revision is applied and healthy.
 	PhaseHealthy Phase = "Healthy"
 	// PhaseDegraded means that the revision was healthy, and no longer is.
 	PhaseDegraded Phase = "Degraded"
-	// PhaseFailed means that the revision has stalled.
+	// PhaseFailed means that the revision has stalled, or has missed the progress deadline.
 	PhaseFailed Phase = "Failed"
 	// PhaseRolledBack means that the revision is held back until the input changes.
 	PhaseRolledBack Phase = "RolledBack"
@@ -106,7 +108,7 @@ const (
 // Progress is what a rollout knows of one cluster. Its revisions are those of the cluster's
 // render, followed by a plus sign and that of its Local content if it has any.
 type Progress struct {
-	// Unknown, Invalid, Blocked, Waiting, Moving, Healthy, Degraded, Failed, RolledBack or Offline.
+	// Unknown, Invalid, Blocked, Waiting, Moving, Soaking, Healthy, Degraded, Failed, RolledBack or Offline.
 	Phase Phase `json:"phase"`
 	// When it entered that phase with the wanted revision.
 	Since metav1.MicroTime `json:"since"`

@@ -33,6 +33,8 @@ type Memory struct {
 	// Revision is that of the last render, and Versions are those of its sources.
 	Revision string
 	Versions []v1alpha1.SourceVersion
+	// Inputs names all that was read for it, as Progress.Inputs does.
+	Inputs []string
 
 	// cluster tells a cluster that was rebuilt from the one for which the rest was made.
 	cluster types.UID
@@ -62,6 +64,8 @@ type Request struct {
 type session struct {
 	*Composer
 	*Request
+	// Sources stands in front of the request's.
+	Sources witness
 	// next replaces the Memory, so that what is no longer used is forgotten.
 	next     Memory
 	facts    *facts
@@ -73,6 +77,7 @@ type session struct {
 // returns both if only charts are at fault: they then stay as they were.
 func (c *Composer) Compose(ctx context.Context, request *Request) (*render.Render, error) {
 	s := &session{Composer: c, Request: request, inputs: render.Inputs{Exclusions: request.Spec.DriftExclusions}}
+	s.Sources = witness{request.Sources, map[string]string{}}
 	s.next = Memory{
 		cluster: request.Connection.Identity.UID, pins: map[string]pins{}, drafts: map[string]draft{},
 		evaluations: map[evaluationKey]*evaluation{}, resources: map[string]*resource{},
@@ -100,7 +105,8 @@ func (c *Composer) Compose(ctx context.Context, request *Request) (*render.Rende
 	if err != nil {
 		return nil, problem.Stall(v1alpha1.ReasonInvalidSource, "%v", err)
 	}
-	if s.next.Revision = assembled.Revision; partial != nil {
+	s.noteResources(ctx)
+	if s.next.Revision, s.next.Inputs = assembled.Revision, s.Sources.inputs(); partial != nil {
 		return assembled, partial
 	}
 	return assembled, nil

@@ -29,29 +29,30 @@ func (p *pairing) hasLocal() bool {
 
 // syncBoth delivers local content ahead of remote content, and withdraws it after.
 func (r *summaryReconciler) syncBoth(ctx context.Context, p *pairing, site *delivery.Site) (delivery.Outcome, bool) {
+	step := p.course.step
 	if !p.hasLocal() {
-		return r.sync(ctx, p, site, p.goal)
+		return r.sync(ctx, p, site, step)
 	}
-	if p.goal == delivery.Withdraw || p.goal == delivery.Leave {
-		if remote, valid := r.sync(ctx, p, site, p.goal); !remote.Withdrawn {
+	if step == delivery.Withdraw || step == delivery.Leave {
+		if remote, valid := r.sync(ctx, p, site, step); !remote.Withdrawn {
 			return remote, valid
 		}
-		return r.syncLocal(ctx, p, site, p.goal)
+		return r.syncLocal(ctx, p, step)
 	}
-	localGoal, remoteGoal, mode := p.goal, p.goal, p.profile.Spec.SyncMode
-	// A dry run previews the loss of the last local entry, and OneTime takes up no edit.
-	if p.goal == delivery.Deliver && !compose.HasLocal(&p.profile.Spec) && mode != v1alpha1.SyncDryRun && mode != v1alpha1.SyncOneTime {
+	localGoal, remoteGoal := step, step
+	remoteBack, localBack := p.wayBack()
+	if step == delivery.Deliver && p.dropsLocal() && p.course.local.broken == nil || step == delivery.Restore && remoteBack != "" && localBack == "" {
 		localGoal = delivery.Withdraw
 	}
-	local, localValid := r.syncLocal(ctx, p, site, localGoal)
-	if localGoal == delivery.Deliver && !local.Applied && mode != v1alpha1.SyncDryRun {
+	local, localValid := r.syncLocal(ctx, p, localGoal)
+	if changes := p.course.remote.wanted != nil || p.course.local.wanted != nil; changes && localGoal == delivery.Deliver && !local.Applied && p.profile.Spec.SyncMode != v1alpha1.SyncDryRun {
 		remoteGoal = delivery.Keep
 	}
 	remote, valid := r.sync(ctx, p, site, remoteGoal)
 	return merge(local, remote), valid && (localValid || len(remote.Drift) > 0)
 }
 
-func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, remote *delivery.Site, goal delivery.Goal) (delivery.Outcome, bool) {
+func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, goal delivery.Goal) (delivery.Outcome, bool) {
 	site, disconnected := r.fleet.Local()
 	switch leaving := goal == delivery.Withdraw || goal == delivery.Leave; {
 	case disconnected != nil && leaving && p.localRevision == "":
@@ -66,14 +67,13 @@ func (r *summaryReconciler) syncLocal(ctx context.Context, p *pairing, remote *d
 	spec.PreDeployChecks, spec.ValidateHealths, spec.PreDeleteChecks, spec.PostDeleteChecks = nil, nil, nil, nil
 	order := r.order(p, goal)
 	order.ID, order.Spec = localID(p.summary), &spec
-	if goal == delivery.Deliver {
-		order.Wanted, order.Broken = r.compose(ctx, p, remote, v1alpha1.DeployLocal, site.Stored(order.ID).Render)
-	}
+	order.Wanted, order.Broken = p.course.local.wanted, p.course.local.broken
+	_, order.Healthy = p.wayBack()
 	order.Starting = func(revision string) error {
 		// Without this record, dropping the last local entry during an outage of the hub would leak its objects.
 		return r.records.updateStatus(ctx, p.summary, func() {
 			p.summary.Status.LocalRevision, p.localRevision = revision, revision
-			p.observe().notReady(problem.Wait(v1alpha1.ReasonProgressing, "applying revision %s to the management cluster", revision))
+			p.showStart("applying revision " + revision + " to the management cluster")
 		})
 	}
 	outcome, valid := site.Sync(ctx, order)
@@ -93,7 +93,7 @@ func (r *summaryReconciler) keepLocal(ctx context.Context, p *pairing) time.Time
 	if p.localRevision == "" || p.cluster.Spec.Paused {
 		return time.Time{}
 	}
-	outcome, _ := r.syncLocal(ctx, p, nil, delivery.Keep)
+	outcome, _ := r.syncLocal(ctx, p, delivery.Keep)
 	r.recordDrift(ctx, p, outcome.Drift)
 	p.unshown = append(p.unshown, outcome.Drift...)
 	p.unshown = p.unshown[max(len(p.unshown)-v1alpha1.MaxExamples, 0):]

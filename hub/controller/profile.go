@@ -17,6 +17,7 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/rollout"
 )
 
 // profileReconciler gives a profile one ClusterSummary for each of its clusters, and sums them up.
@@ -24,6 +25,7 @@ type profileReconciler struct {
 	client  client.Client
 	live    client.Reader
 	records *profileRecords
+	turns   turns
 }
 
 func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -36,6 +38,7 @@ func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		return reconcile.Result{}, err
 	}
 	if profile == nil {
+		r.turns.forget(request.NamespacedName)
 		return resultOf(time.Time{}, r.dropOrphans(ctx, request.NamespacedName, summaries.Items))
 	}
 	if profile.DeletionTimestamp == nil {
@@ -50,12 +53,12 @@ func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Req
 }
 
 func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.AnyProfile, summaries []v1alpha1.ClusterSummary) (time.Time, error) {
-	targeting, err := match.TargetingOf(profile)
+	peers := peersOf(ctx, r.client, profile)
+	targeting, err := match.Reach(profile, peers)
 	if err != nil && profile.DeletionTimestamp == nil {
 		return time.Time{}, r.records.updateStatus(ctx, profile, func() {
 			profile.Status.ObservedGeneration = profile.Generation
-			conditions{&profile.Status.Conditions, profile.Generation}.notReady(problem.Stall(v1alpha1.ReasonInvalidSelector,
-				"clusterSelector: %v; every cluster keeps what it has until that is corrected", err))
+			conditions{&profile.Status.Conditions, profile.Generation}.notReady(invalidSelector(fmt.Errorf("clusterSelector: %w", err)))
 		})
 	}
 	var clusters v1alpha1.WorkloadClusterList
@@ -64,10 +67,23 @@ func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.An
 	}
 	decision := match.Decide(profile, targeting, clusters.Items, summaries, time.Now())
 	carryErr := r.carryOut(ctx, profile, targeting, decision)
-	if err := r.records.updateStatus(ctx, profile, func() { showProfile(profile, decision.Matched, summaries, refusalIn(carryErr)) }); err != nil {
+	policy, err := rollout.PolicyOf(&profile.Spec)
+	progress, again, turnErr := r.turns.give(ctx, profile, policy, decision.Matched)
+	obstacle := cmp.Or(invalidSelector(err), cycleOf(profile, peers), refusalIn(carryErr), refusalIn(turnErr))
+	if err := r.records.updateStatus(ctx, profile, func() {
+		profile.Status.Rollout = progress
+		showProfile(profile, len(decision.Matched), summaries, obstacle)
+	}); err != nil {
 		return time.Time{}, err
 	}
-	return decision.Again, carryErr
+	return earlier(decision.Again, again), cmp.Or(carryErr, turnErr)
+}
+
+func invalidSelector(err error) *problem.Problem {
+	if err == nil {
+		return nil
+	}
+	return problem.Stall(v1alpha1.ReasonInvalidSelector, "%v; every cluster keeps what it has until that is corrected", err)
 }
 
 func (r *profileReconciler) carryOut(ctx context.Context, profile *v1alpha1.AnyProfile, targeting match.Targeting, decision match.Decision) error {
@@ -114,11 +130,11 @@ func writeEach(ctx context.Context, summaries []*v1alpha1.ClusterSummary, write 
 }
 
 // refusalIn returns an error that is worth showing, which a cache that is behind is not.
-func refusalIn(err error) error {
+func refusalIn(err error) *problem.Problem {
 	if apierrors.IsConflict(err) {
 		return nil
 	}
-	return err
+	return problem.From(err)
 }
 
 // confirmDeparture asks the API server itself, since a cache that is behind is no order to delete.

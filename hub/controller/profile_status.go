@@ -18,6 +18,14 @@ type laggard struct {
 	problem.Problem
 }
 
+// weight puts those that only wait for their turn last.
+func (l laggard) weight() int {
+	if l.Reason == v1alpha1.ReasonWaitingForTurn {
+		return -1
+	}
+	return int(l.Sort)
+}
+
 // tally is what a profile's summaries add up to.
 type tally struct {
 	counts    v1alpha1.ClusterCounts
@@ -63,12 +71,19 @@ func (t *tally) add(profile *v1alpha1.AnyProfile, summary *v1alpha1.ClusterSumma
 	}
 }
 
-func showProfile(profile *v1alpha1.AnyProfile, matched int, summaries []v1alpha1.ClusterSummary, refusal error) {
+func showProfile(profile *v1alpha1.AnyProfile, matched int, summaries []v1alpha1.ClusterSummary, obstacle *problem.Problem) {
 	t := tally{counts: v1alpha1.ClusterCounts{Matched: int32(matched)}} //nolint:gosec // No fleet has two billion clusters.
 	for i := range summaries {
 		t.add(profile, &summaries[i])
 	}
-	slices.SortFunc(t.laggards, func(a, b laggard) int { return cmp.Or(cmp.Compare(b.Sort, a.Sort), cmp.Compare(a.cluster, b.cluster)) })
+	slices.SortFunc(t.laggards, func(a, b laggard) int {
+		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(a.cluster, b.cluster))
+	})
+	for _, stage := range profile.Status.Rollout.Stages {
+		if stage.State == v1alpha1.StageAwaitingApproval {
+			t.approvals = append(t.approvals, stage.Approval)
+		}
+	}
 	slices.Sort(t.approvals)
 
 	status := &profile.Status
@@ -80,12 +95,12 @@ func showProfile(profile *v1alpha1.AnyProfile, matched int, summaries []v1alpha1
 	c := conditions{&status.Conditions, profile.Generation}
 	progress := fmt.Sprintf("%d of %d clusters ready", t.counts.Ready, matched)
 	switch {
-	case refusal != nil:
-		c.notReady(problem.Again(v1alpha1.ReasonApplyFailed, "%s; %v", progress, refusal))
+	case obstacle != nil:
+		c.notReady(&problem.Problem{Sort: obstacle.Sort, Reason: obstacle.Reason, Message: progress + "; " + obstacle.Message})
 	case len(t.laggards) > 0:
-		worst := t.laggards[0]
-		worst.Message = fmt.Sprintf("%s; %s: %s", progress, worst.cluster, worst.Message)
-		c.notReady(&worst.Problem)
+		worst := explainLag(t.laggards[0], status.Rollout.Stages)
+		worst.Message = progress + "; " + worst.Message
+		c.notReady(&worst)
 	case int(t.counts.Ready) != matched:
 		c.notReady(problem.Wait(v1alpha1.ReasonProgressing, "%s", progress))
 	case matched == 0:
@@ -96,6 +111,30 @@ func showProfile(profile *v1alpha1.AnyProfile, matched int, summaries []v1alpha1
 		c.ready(v1alpha1.ReasonApplied, progress)
 	}
 	showDrifted(c, profile.Spec.SyncMode, t.drifted, v1alpha1.ReasonAgentNotReporting, t.unknown)
+}
+
+// explainLag tells of the worst laggard, in the light of the stage that the rollout is at.
+func explainLag(worst laggard, stages []v1alpha1.StageStatus) problem.Problem {
+	worst.Message = worst.cluster + ": " + worst.Message
+	at := slices.IndexFunc(stages, func(stage v1alpha1.StageStatus) bool { return stage.State != v1alpha1.StageComplete })
+	if at < 0 || worst.Reason == v1alpha1.ReasonRolledBack || worst.Reason == v1alpha1.ReasonPaused {
+		return worst.Problem
+	}
+	stage, subject := stages[at], "the rollout"
+	if stage.Name != "" {
+		subject = "stage " + stage.Name
+	}
+	switch {
+	case stage.State == v1alpha1.StageHalted:
+		return *problem.Stall(v1alpha1.ReasonRolloutHalted, "%s is halted, as %s; %s", subject, stage.Message, worst.Message)
+	case stage.State == v1alpha1.StageAwaitingApproval:
+		return *problem.Stall(v1alpha1.ReasonApprovalRequired, "%s: %s", subject, stage.Message)
+	case worst.Reason != v1alpha1.ReasonWaitingForTurn:
+		return worst.Problem
+	case stage.State == v1alpha1.StageSoaking:
+		return *problem.Wait(v1alpha1.ReasonSoaking, "%s: %s", subject, stage.Message)
+	}
+	return *problem.Wait(v1alpha1.ReasonProgressing, "%s: %s", subject, stage.Message)
 }
 
 // showDrifted sets the Drifted condition from what stands unrepaired and why more may be unknown.

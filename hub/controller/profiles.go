@@ -16,6 +16,15 @@ func typed(profile *v1alpha1.AnyProfile) client.Object {
 	return profile
 }
 
+// untyped undoes typed.
+func untyped(object client.Object) *v1alpha1.AnyProfile {
+	if tenant, is := object.(*v1alpha1.Profile); is {
+		return tenant.Any()
+	}
+	profile, _ := object.(*v1alpha1.ClusterProfile)
+	return profile
+}
+
 // readProfile returns a profile of either kind, which the caller does not change.
 func readProfile(ctx context.Context, reader client.Reader, key client.ObjectKey) (*v1alpha1.AnyProfile, error) {
 	profile := &v1alpha1.AnyProfile{}

@@ -70,7 +70,7 @@ func Setup(ctx context.Context, mgr manager.Manager, live dynamic.Interface, con
 		builder.ControllerManagedBy(mgr).For(&v1alpha1.WorkloadCluster{}).WatchesRawSource(&clusters.waker).
 			WithOptions(workers(8)).Complete(clusters),
 		setupProfiles(mgr),
-		setupSummaries(mgr, summaries),
+		setupSummaries(mgr, summaries, summaries),
 	)
 }
 

@@ -17,12 +17,11 @@ import (
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/metrics"
-	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/rollout"
 	"mooring.dev/mooring/hub/source"
 )
 
 const (
-	defaultTier = 100
 	// progressInterval spaces the status writes that only say how far a rollout has got.
 	progressInterval = time.Second
 	// fetchPatience is how long status stays as it is while a source is being fetched.
@@ -41,31 +40,15 @@ type summaryReconciler struct {
 	memories sync.Map // of client.ObjectKey to *memory
 }
 
-// memory is what the reconciler keeps of a summary between passes.
-type memory struct {
-	cluster fleet.Key
-	id      string
-	localID string
-
-	remote, local compose.Memory
-	rollout       metrics.Rollout
-	// quietUntil is when mere progress is worth a status write again.
-	quietUntil time.Time
-	// fetchingSince is zero unless the last pass waited for a source.
-	fetchingSince time.Time
-	// unshown holds drift that no status write has recorded yet.
-	unshown []v1alpha1.Drift
-	// previewStored is the hash of the preview in the ConfigMap.
-	previewStored string
-}
-
 // pairing is a summary with its profile and cluster.
 type pairing struct {
 	*memory
 	summary *v1alpha1.ClusterSummary
 	profile *v1alpha1.AnyProfile
 	cluster *v1alpha1.WorkloadCluster
+	peers   []*v1alpha1.AnyProfile
 	goal    delivery.Goal
+	course  course
 	reading *source.Reading
 	// localRevision is what status is to say.
 	localRevision string
@@ -76,39 +59,49 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if p == nil {
 		return resultOf(time.Time{}, err)
 	}
-	leaving := p.goal == delivery.Withdraw || p.goal == delivery.Leave
 	site, disconnected := r.fleet.Site(p.summary.ClusterKey())
 	if p.cluster.Spec.Paused {
 		site, disconnected = nil, paused() // The fleet may not have heard yet.
 	}
-	switch {
+	v := &verdict{site: site, generation: p.profile.Generation, clusterVersion: p.cluster.ResourceVersion, inputChanges: p.inputChanges.Load()}
+	defer r.pronounce(p, v)
+	switch leaving := p.goal == delivery.Withdraw || p.goal == delivery.Leave; {
 	case leaving && match.Abandoned(p.profile, p.summary) && (site != nil || disconnected != nil):
 		return resultOf(time.Time{}, r.abandon(ctx, p, site))
 	case leaving && disconnected != nil && p.leavesNothingToDelete():
 		return resultOf(time.Time{}, r.finish(ctx, p))
+	case p.profile.Spec.Paused:
+		return resultOf(time.Time{}, r.records.updateStatus(ctx, p.summary, p.showPaused))
 	case disconnected != nil:
 		again := r.keepLocal(ctx, p)
 		return resultOf(again, r.records.updateStatus(ctx, p.summary, func() { p.showDisconnected(disconnected) }))
 	case site == nil:
 		return reconcile.Result{}, nil // The fleet wakes us with the result of its first attempt.
 	}
+	return resultOf(r.pass(ctx, p, site, v))
+}
+
+func (r *summaryReconciler) pass(ctx context.Context, p *pairing, site *delivery.Site, v *verdict) (time.Time, error) {
 	p.reading = r.read(p)
 	defer p.reading.End()
+	r.steer(ctx, p, site)
 	outcome, valid := r.syncBoth(ctx, p, site)
 	r.meters.Drifted(outcome.Drift)
 	if outcome.Withdrawn {
-		return resultOf(time.Time{}, r.finish(ctx, p))
+		return time.Time{}, r.finish(ctx, p)
 	}
-	if p.unshown = append(p.unshown, outcome.Drift...); !valid {
-		return reconcile.Result{}, nil
+	if p.unshown, p.unreported = append(p.unshown, outcome.Drift...), outcome.Revision; !valid {
+		return time.Time{}, nil
 	}
+	seen := p.conclude(&outcome)
 	if outcome.Problem == nil {
+		v.ready = p.inRollout()
 		r.meters.RolloutReady(&p.rollout, outcome.Revision)
 	}
 	if until, postponed := p.postpones(&outcome); postponed {
-		return resultOf(until, nil)
+		return until, nil
 	}
-	return resultOf(outcome.Again, r.report(ctx, p, &outcome))
+	return outcome.Again, r.report(ctx, p, &outcome, seen)
 }
 
 // load returns nil if there is nothing to do. A missing profile or cluster is the profile reconciler's business.
@@ -116,7 +109,7 @@ func (r *summaryReconciler) load(ctx context.Context, key client.ObjectKey) (*pa
 	summary, err := r.records.get(ctx, key)
 	if summary == nil || key != summaryKey(summary.ClusterKey(), v1alpha1.ProfileID(summary.ProfileKey())) {
 		if err == nil {
-			r.forget(key)
+			r.forget(ctx, key)
 		}
 		return nil, err
 	}
@@ -130,13 +123,15 @@ func (r *summaryReconciler) load(ctx context.Context, key client.ObjectKey) (*pa
 	remembered, _ := r.memories.LoadOrStore(key, &memory{cluster: summary.ClusterKey(), id: v1alpha1.ProfileID(summary.ProfileKey()), localID: localID(summary)})
 	p.memory, _ = remembered.(*memory)
 	p.localRevision = summary.Status.LocalRevision
-	p.goal = goalOf(p.profile, p.cluster, summary.Spec.Withdrawal)
+	p.peers = peersOf(ctx, r.client, p.profile)
+	p.goal = goalOf(p.profile, p.peers, p.cluster, summary.Spec.Withdrawal)
+	p.course.policy, _ = rollout.PolicyOf(&p.profile.Spec) // The profile shows the error, and gives no turn.
 	return p, nil
 }
 
 // goalOf checks the match itself, so that a summary alone neither delivers nor withdraws anything.
-func goalOf(profile *v1alpha1.AnyProfile, cluster *v1alpha1.WorkloadCluster, withdrawal *v1alpha1.Withdrawal) delivery.Goal {
-	targeting, err := match.TargetingOf(profile)
+func goalOf(profile *v1alpha1.AnyProfile, peers []*v1alpha1.AnyProfile, cluster *v1alpha1.WorkloadCluster, withdrawal *v1alpha1.Withdrawal) delivery.Goal {
+	targeting, err := match.Reach(profile, peers)
 	switch deleted := profile.DeletionTimestamp != nil; {
 	case err != nil && !deleted:
 		return delivery.Keep
@@ -162,31 +157,38 @@ func (r *summaryReconciler) sync(ctx context.Context, p *pairing, site *delivery
 	defer announcing.Wait()
 	defer close(over)
 	order := r.order(p, goal)
-	if goal == delivery.Deliver {
-		order.Wanted, order.Broken = r.compose(ctx, p, site, v1alpha1.DeployRemote, site.Stored(order.ID).Render)
-	}
+	order.Wanted, order.Broken = p.course.remote.wanted, p.course.remote.broken
+	order.Healthy, _ = p.wayBack()
 	order.Starting = func(revision string) error {
 		p.quietUntil = time.Now().Add(progressInterval)
 		r.meters.RolloutStarted(&p.rollout, revision)
-		announcing.Go(func() { r.announce(ctx, p, revision, over) })
+		announce := func() error {
+			return r.records.updateStatus(ctx, p.summary, func() { p.showStart("applying revision " + revision) })
+		}
+		if p.course.policy.Governed && goal == delivery.Deliver {
+			return announce() // This fails if the turn has just been taken back.
+		}
+		announcing.Go(func() {
+			if worthAnnouncing(p.summary, over) {
+				_ = announce() // If it fails, the write at the end of the pass says more anyway.
+			}
+		})
 		return nil
 	}
 	return site.Sync(ctx, order)
 }
 
-// announce shows that a rollout has begun: at once if status says Ready, and otherwise if it takes a while.
-func (r *summaryReconciler) announce(ctx context.Context, p *pairing, revision string, over <-chan struct{}) {
-	if !meta.IsStatusConditionTrue(p.summary.Status.Conditions, v1alpha1.ReadyCondition) {
-		select {
-		case <-over:
-			return
-		case <-time.After(progressInterval):
-		}
+// worthAnnouncing is true at once if status says Ready, and otherwise once the pass has taken a while.
+func worthAnnouncing(summary *v1alpha1.ClusterSummary, over <-chan struct{}) bool {
+	if meta.IsStatusConditionTrue(summary.Status.Conditions, v1alpha1.ReadyCondition) {
+		return true
 	}
-	// If this write fails, the one at the end of the pass says more anyway.
-	_ = r.records.updateStatus(ctx, p.summary, func() {
-		p.observe().notReady(problem.Wait(v1alpha1.ReasonProgressing, "applying revision %s", revision))
-	})
+	select {
+	case <-over:
+		return false
+	case <-time.After(progressInterval):
+		return true
+	}
 }
 
 func (r *summaryReconciler) recordDrift(ctx context.Context, p *pairing, drifts []v1alpha1.Drift) {
@@ -200,12 +202,12 @@ func (r *summaryReconciler) recordDrift(ctx context.Context, p *pairing, drifts 
 	}
 }
 
-func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *delivery.Outcome) error {
+func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *delivery.Outcome, seen rollout.Observation) error {
 	r.recordDrift(ctx, p, outcome.Drift)
 	if err := r.storePreview(ctx, p, outcome.Preview); err != nil {
 		return err
 	}
-	if err := r.records.updateStatus(ctx, p.summary, func() { p.show(outcome) }); err != nil {
+	if err := r.records.updateStatus(ctx, p.summary, func() { p.show(outcome); p.advance(seen) }); err != nil {
 		return err
 	}
 	p.unshown, p.quietUntil = nil, time.Now().Add(progressInterval)
@@ -216,7 +218,7 @@ func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *del
 func (r *summaryReconciler) abandon(ctx context.Context, p *pairing, site *delivery.Site) error {
 	remains := "its add-ons, inventory and stored render"
 	if site != nil {
-		p.goal = delivery.Leave
+		p.goal, p.course.step = delivery.Leave, delivery.Leave
 		if outcome, _ := r.syncBoth(ctx, p, site); outcome.Withdrawn {
 			remains = "the add-ons that were not yet deleted"
 		}
@@ -236,44 +238,3 @@ func (r *summaryReconciler) finish(ctx context.Context, p *pairing) error {
 	}
 	return r.client.Delete(ctx, p.summary, client.Preconditions{UID: &p.summary.UID})
 }
-
-func (r *summaryReconciler) forget(key client.ObjectKey) {
-	r.sources.Release(source.User{Kind: kindSummary, ObjectKey: key})
-	remembered, _ := r.memories.LoadAndDelete(key)
-	if m, known := remembered.(*memory); known {
-		if site, _ := r.fleet.Site(m.cluster); site != nil {
-			site.Forget(m.id)
-		}
-		r.fleet.ForgetLocal(m.localID)
-	}
-}
-
-// rank tells one profile's pass how another stands on the same cluster.
-func (r *summaryReconciler) rank(ctx context.Context, cluster fleet.Key, name string) (tier int32, active bool) {
-	if cluster == fleet.LocalKey() {
-		return r.rankLocal(ctx, name)
-	}
-	profile, err := readProfile(ctx, r.client, v1alpha1.ProfileKeyOf(name, cluster.Namespace))
-	if err != nil {
-		return defaultTier, false
-	}
-	var workload v1alpha1.WorkloadCluster
-	matches := r.client.Get(ctx, cluster, &workload, client.UnsafeDisableDeepCopy) == nil && goalOf(profile, &workload, nil) == delivery.Deliver
-	return profile.Spec.Tier, matches || r.client.Get(ctx, summaryKey(cluster, name), &v1alpha1.ClusterSummary{}, client.UnsafeDisableDeepCopy) == nil
-}
-
-// wake asks for a pass of one profile on a cluster or, without a name, of all of them.
-func (r *summaryReconciler) wake(ctx context.Context, cluster fleet.Key, profile string) {
-	switch {
-	case cluster == fleet.LocalKey():
-		r.wakeLocal(ctx, profile)
-	case profile != "":
-		r.waker.wake(summaryKey(cluster, profile))
-	default:
-		for _, request := range summariesOf(ctx, r.client, byCluster, cluster.String()) {
-			r.waker.wake(request.NamespacedName)
-		}
-	}
-}
-
-func (r *summaryReconciler) inputChanged(key client.ObjectKey) { r.waker.wake(key) }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,8 +53,26 @@ func (p *pairing) show(outcome *delivery.Outcome) {
 	showDrifted(c, p.profile.Spec.SyncMode, outcome.Standing, v1alpha1.ReasonAgentNotReporting, outcome.AgentSilence)
 }
 
+func (p *pairing) showStart(message string) {
+	p.observe().notReady(problem.Wait(v1alpha1.ReasonProgressing, "%s", message))
+	p.advance(p.observation(cmp.Or(p.course.phase, v1alpha1.PhaseMoving)))
+}
+
+func (p *pairing) showPaused() {
+	c := p.observe()
+	c.notReady(p.qualify(pausedProfile()))
+	showDrifted(c, p.profile.Spec.SyncMode, "", v1alpha1.ReasonPaused, "the profile is paused")
+	p.advance(p.observation(v1alpha1.PhaseBlocked))
+}
+
+func pausedProfile() *problem.Problem {
+	return problem.Wait(v1alpha1.ReasonPaused, "the profile is paused; unset spec.paused to resume")
+}
+
 func (p *pairing) showDisconnected(cause *problem.Problem) {
 	c := p.observe()
+	p.summary.Status.Revision = cmp.Or(p.unreported, p.summary.Status.Revision)
+	p.advance(p.observation(v1alpha1.PhaseOffline))
 	failure := problem.Wait(v1alpha1.ReasonClusterNotReady, "cluster %s is not ready: %s", p.summary.ClusterKey(), cause.Message)
 	if cause.Reason == v1alpha1.ReasonPaused {
 		failure = cause

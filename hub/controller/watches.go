@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -22,6 +23,8 @@ const (
 	byProfile = "spec.profile"
 	byCluster = "spec.cluster"
 	byLocalID = "localID"
+	// byDependence is "true" for a profile that has dependsOn.
+	byDependence = "dependent"
 
 	// A worker is a goroutine that mostly waits for a cluster, so there can be many.
 	summaryWorkers = 256
@@ -40,7 +43,12 @@ func index(ctx context.Context, mgr manager.Manager) error {
 			return []string{value(summary)}
 		})
 	}
+	dependence := func(object client.Object) []string {
+		return []string{strconv.FormatBool(len(untyped(object).Spec.DependsOn) > 0)}
+	}
 	return errors.Join(
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterProfile{}, byDependence, dependence),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Profile{}, byDependence, dependence),
 		add(byProfile, func(summary *v1alpha1.ClusterSummary) string { return summary.ProfileKey().String() }),
 		add(byLocalID, localID),
 		add(byCluster, func(summary *v1alpha1.ClusterSummary) string { return summary.ClusterKey().String() }),
@@ -66,13 +74,20 @@ func steered() builder.Predicates {
 
 func setupProfiles(mgr manager.Manager) error {
 	r := &profileReconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), records: newProfileRecords(mgr.GetClient())}
+	r.turns.client, r.turns.records = r.client, r.records
+	relatives := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, profile client.Object) (requests []reconcile.Request) {
+		for _, key := range relativesOf(ctx, r.client, profile) {
+			requests = append(requests, reconcile.Request{NamespacedName: key})
+		}
+		return requests
+	})
 	tally := func(object client.Object, q queue) {
 		if summary, ok := object.(*v1alpha1.ClusterSummary); ok {
 			q.AddAfter(reconcile.Request{NamespacedName: summary.ProfileKey()}, tallyDelay)
 		}
 	}
-	return builder.ControllerManagedBy(mgr).For(&v1alpha1.ClusterProfile{}, steered()).
-		Watches(&v1alpha1.Profile{}, &handler.EnqueueRequestForObject{}, steered()).
+	return builder.ControllerManagedBy(mgr).Named("clusterprofile").
+		Watches(&v1alpha1.ClusterProfile{}, relatives, steered()).Watches(&v1alpha1.Profile{}, relatives, steered()).
 		Watches(&v1alpha1.WorkloadCluster{}, handler.EnqueueRequestsFromMapFunc(r.profilesFor), steered()).
 		Watches(&v1alpha1.ClusterSummary{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { tally(e.Object, q) },
@@ -82,15 +97,19 @@ func setupProfiles(mgr manager.Manager) error {
 		WithOptions(workers(8)).Complete(r)
 }
 
-func setupSummaries(mgr manager.Manager, r *summaryReconciler) error {
-	related := func(index string) handler.EventHandler {
-		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-			return summariesOf(ctx, r.client, index, client.ObjectKeyFromObject(object).String())
-		})
-	}
+func setupSummaries(mgr manager.Manager, r *summaryReconciler, pass reconcile.Reconciler) error {
+	ofRelatives := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, profile client.Object) (requests []reconcile.Request) {
+		for _, key := range relativesOf(ctx, r.client, profile) {
+			requests = append(requests, summariesOf(ctx, r.client, byProfile, key.String())...)
+		}
+		return requests
+	})
+	ofCluster := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cluster client.Object) []reconcile.Request {
+		return summariesOf(ctx, r.client, byCluster, client.ObjectKeyFromObject(cluster).String())
+	})
 	return builder.ControllerManagedBy(mgr).For(&v1alpha1.ClusterSummary{}, steered()).WatchesRawSource(&r.waker).
-		Watches(&v1alpha1.ClusterProfile{}, related(byProfile), steered()).
-		Watches(&v1alpha1.Profile{}, related(byProfile), steered()).
-		Watches(&v1alpha1.WorkloadCluster{}, related(byCluster), steered()).
-		WithOptions(workers(summaryWorkers)).Complete(r)
+		Watches(&v1alpha1.ClusterProfile{}, ofRelatives, steered()).
+		Watches(&v1alpha1.Profile{}, ofRelatives, steered()).
+		Watches(&v1alpha1.WorkloadCluster{}, ofCluster, steered()).
+		WithOptions(workers(summaryWorkers)).Complete(pass)
 }

@@ -14,7 +14,7 @@ const massWithdrawalFloor = 3
 
 // Decision is what must happen to a profile's ClusterSummaries.
 type Decision struct {
-	Matched int
+	Matched []Pair
 	// Leave starts or holds withdrawals. It goes first, because the brake counts
 	// the summaries that Update has not yet brought up to date.
 	Leave  []*v1alpha1.ClusterSummary
@@ -28,14 +28,26 @@ type Decision struct {
 	Again time.Time
 }
 
+// Pair is a cluster that the profile matches, and its summary, which is nil until it has been created.
+type Pair struct {
+	Cluster *v1alpha1.WorkloadCluster
+	Summary *v1alpha1.ClusterSummary
+}
+
 // Decide compares a profile's summaries with the clusters that it matches. It changes none of its arguments.
 func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1alpha1.WorkloadCluster,
 	summaries []v1alpha1.ClusterSummary, now time.Time,
 ) Decision {
-	matches := make(map[types.NamespacedName]bool, len(clusters))
+	// It has every registered cluster, as nil if that does not match.
+	matches := make(map[types.NamespacedName]*v1alpha1.WorkloadCluster, len(clusters))
 	for i := range clusters {
-		if cluster := &clusters[i]; cluster.DeletionTimestamp == nil {
-			matches[types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Name}] = profile.DeletionTimestamp == nil && targeting.Matches(cluster)
+		cluster := &clusters[i]
+		switch name := (types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Name}); {
+		case cluster.DeletionTimestamp != nil:
+		case profile.DeletionTimestamp == nil && targeting.Matches(cluster):
+			matches[name] = cluster
+		default:
+			matches[name] = nil
 		}
 	}
 	var d Decision
@@ -50,7 +62,7 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 		case !registered || summary.Name != SummaryName(v1alpha1.ProfileID(key), cluster.Name):
 			d.Drop = append(d.Drop, summary)
 			continue
-		case !matched:
+		case matched == nil:
 			leaving = append(leaving, summary)
 		case summary.Spec.MatchedBy != revision || summary.Spec.Withdrawal != nil:
 			updated := summary.DeepCopy()
@@ -58,13 +70,13 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 			d.Update, staying = append(d.Update, updated), staying+1
 			fallthrough
 		default:
-			d.Matched++
+			d.Matched = append(d.Matched, Pair{matched, summary})
 		}
 		delete(matches, cluster)
 	}
 	for cluster, matched := range matches {
-		if matched {
-			d.Matched++
+		if matched != nil {
+			d.Matched = append(d.Matched, Pair{Cluster: matched})
 			d.Create = append(d.Create, newSummary(key, cluster, revision))
 		}
 	}

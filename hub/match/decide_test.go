@@ -120,7 +120,7 @@ func TestEditsWithdrawAfterTheDelayAndAreHeldExactlyWhenMassive(t *testing.T) {
 				g.Expect(h.awaited()).To(HaveLen(1))
 				h.profile.Annotations = map[string]string{v1alpha1.ApproveAnnotation: h.awaited()[0]}
 			}
-			g.Expect(h.settle(t).Matched).To(Equal(len(selected)))
+			g.Expect(h.settle(t).Matched).To(HaveLen(len(selected)))
 			g.Expect(h.withdrawn).To(ConsistOf(leaving))
 			g.Expect(h.delivered()).To(ConsistOf(selected))
 		}

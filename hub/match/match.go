@@ -16,9 +16,10 @@ import (
 // Targeting is a profile's selector and cluster refs.
 type Targeting struct {
 	// namespace confines a Profile.
-	namespace string
-	selector  labels.Selector
-	refs      []v1alpha1.ClusterRef
+	namespace  string
+	selector   labels.Selector
+	dependants []Targeting
+	refs       []v1alpha1.ClusterRef
 }
 
 // TargetingOf compiles a profile's targeting.
@@ -39,6 +40,9 @@ func TargetingOf(profile *v1alpha1.AnyProfile) (Targeting, error) {
 func (t Targeting) Matches(cluster *v1alpha1.WorkloadCluster) bool {
 	if t.namespace != "" && t.namespace != cluster.Namespace {
 		return false
+	}
+	if slices.ContainsFunc(t.dependants, func(dependant Targeting) bool { return dependant.Matches(cluster) }) {
+		return true
 	}
 	return t.selector.Matches(labels.Set(cluster.Labels)) || slices.ContainsFunc(t.refs, func(ref v1alpha1.ClusterRef) bool {
 		return ref.Namespace == cluster.Namespace && ref.Name == cluster.Name

@@ -382,8 +382,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   phase:
-                    description: Unknown, Invalid, Blocked, Waiting, Moving, Healthy,
-                      Degraded, Failed, RolledBack or Offline.
+                    description: Unknown, Invalid, Blocked, Waiting, Moving, Soaking,
+                      Healthy, Degraded, Failed, RolledBack or Offline.
                     type: string
                   since:
                     description: When it entered that phase with the wanted revision.
