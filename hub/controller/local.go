@@ -3,9 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,14 +11,12 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/delivery"
+	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/problem"
-	"mooring.dev/mooring/hub/render"
 )
 
-// localID names what a profile delivers to the management cluster on behalf of one cluster.
 func localID(summary *v1alpha1.ClusterSummary) string {
-	id := v1alpha1.ProfileID(summary.ProfileKey())
-	return strings.TrimRight(fmt.Sprintf("%.46s", id), "-.") + "." + render.Hash(id, summary.Namespace, summary.Spec.Cluster)
+	return match.LocalID(summary.ProfileKey(), summary.ClusterKey())
 }
 
 func (p *pairing) hasLocal() bool {
