@@ -3,20 +3,12 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
@@ -25,6 +17,7 @@ import (
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/metrics"
 	"mooring.dev/mooring/hub/provision"
+	"mooring.dev/mooring/hub/shard"
 	"mooring.dev/mooring/hub/source"
 	"mooring.dev/mooring/verbosity"
 	"mooring.dev/mooring/version"
@@ -37,6 +30,7 @@ type Options struct {
 	ProbeAddress    string
 	LeaderElect     bool
 	Namespace       string
+	Role            shard.Role
 	AgentPod        v1alpha1.AgentPod
 	Tools           string
 	AllowedCommands string
@@ -50,8 +44,9 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", "0", "Where to serve metrics; 0 for nowhere.")
 	flags.BoolVar(&o.MetricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to those whom RBAC lets get /metrics.")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere.")
-	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Work only while holding the Lease mooring-hub.")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Work only while holding the Lease mooring-hub, or a shard's own.")
 	flags.StringVar(&o.Namespace, "namespace", v1alpha1.DefaultNamespace, "The namespace of that Lease.")
+	o.Role.Bind(flags)
 	o.Tenancy.Bind(flags)
 	o.ClusterAPI.Bind(flags)
 	provision.BindPodFlags(flags, &o.AgentPod)
@@ -64,24 +59,16 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 // Run serves the management cluster until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options, dial *verbosity.Dial) error {
-	config = rest.CopyConfig(config)
-	config.QPS, config.UserAgent = -1, "mooring-hub/"+version.String()
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := options.Role.Validate(options.LeaderElect); err != nil {
 		return err
 	}
-	mgr, err := manager.New(config, manager.Options{
-		Scheme: scheme, Logger: logr.FromContextOrDiscard(ctx),
-		Cache:   cache.Options{DefaultTransform: source.Slim, ReaderFailOnMissingInformer: true},
-		Client:  client.Options{FieldOwner: v1alpha1.FieldManager},
-		Metrics: metrics.Server(options.MetricsAddress, options.MetricsSecure), HealthProbeBindAddress: options.ProbeAddress,
-		LeaderElection: options.LeaderElect, LeaderElectionID: "mooring-hub",
-		LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
-	})
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent = -1, "mooring-hub/"+version.String()
+	mgr, err := newManager(ctx, config, options)
 	if err != nil {
 		return err
 	}
-	meters, err := metrics.Install(mgr)
+	meters, err := metrics.Install(mgr, options.Role)
 	if err != nil {
 		return err
 	}
@@ -95,16 +82,17 @@ func Run(ctx context.Context, config *rest.Config, options Options, dial *verbos
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	err = errors.Join(
-		mgr.AddHealthzCheck("running", healthz.Ping),
-		mgr.AddReadyzCheck("running", healthz.Ping),
-		controller.Setup(ctx, mgr, live, fleet.Config{
+	err = controller.Setup(ctx, mgr, controller.Config{
+		Role: options.Role, Namespace: options.Namespace, Live: live, Tenancy: options.Tenancy, Meters: meters,
+		Fleet: fleet.Config{
 			Management: config, AgentPod: options.AgentPod, Tools: fields.Tools(options.Tools), HandoverGrace: options.HandoverGrace,
 			AllowedCommands: strings.FieldsFunc(options.AllowedCommands, func(r rune) bool { return r == ',' }),
 			Definitions:     definitions,
-		}, options.Tenancy, meters),
-		capi.Setup(ctx, mgr, live, options.ClusterAPI),
-	)
+		},
+	})
+	if err == nil && options.Role.Coordinates() {
+		err = capi.Setup(ctx, mgr, live, options.ClusterAPI)
+	}
 	if err != nil {
 		return err
 	}

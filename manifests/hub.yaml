@@ -169,14 +169,15 @@ metadata:
     app.kubernetes.io/name: mooring-hub
     app.kubernetes.io/part-of: mooring
 rules:
-  # Leader election. RBAC cannot limit a create to one name.
+  # Leader election. RBAC cannot limit a create to one name, and the
+  # Lease of a shard that was removed must still be read to take its clusters.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
+    verbs: [create, get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [mooring-hub]
-    verbs: [get, update]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -205,7 +206,7 @@ metadata:
     app.kubernetes.io/part-of: mooring
 spec:
   selector:
-    app.kubernetes.io/name: mooring-hub
+    app.kubernetes.io/component: hub
     app.kubernetes.io/part-of: mooring
   ports:
     - name: metrics
@@ -230,6 +231,7 @@ spec:
   template:
     metadata:
       labels:
+        app.kubernetes.io/component: hub
         app.kubernetes.io/name: mooring-hub
         app.kubernetes.io/part-of: mooring
     spec:

@@ -9,6 +9,10 @@ crds:
   # The CRDs are upgraded with the release, and stay when it is uninstalled.
   install: true
 
+# With more than one, mooring-hub coordinates, and the Deployments mooring-hub-shard-0,
+# mooring-hub-shard-1 and so on divide the clusters. The values under hub hold for each.
+shards: 1
+
 hub:
   # A whole reference, such as one with a digest, in place of image.registry and image.tag.
   image: ""

@@ -20,6 +20,8 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/metrics"
+	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/shard"
 	"mooring.dev/mooring/hub/source"
 )
 
@@ -45,32 +47,71 @@ func (w *waker) wake(key client.ObjectKey) {
 	}
 }
 
-// Setup adds the hub's controllers to a manager. Their connections end with ctx.
-func Setup(ctx context.Context, mgr manager.Manager, live dynamic.Interface, config fleet.Config, tenancy source.Tenancy, meters *metrics.Meters) error {
-	c := mgr.GetClient()
+// Config is what the controllers need besides their manager.
+type Config struct {
+	Role shard.Role
+	// Namespace holds the Leases.
+	Namespace string
+	Live      dynamic.Interface
+	Fleet     fleet.Config
+	Tenancy   source.Tenancy
+	Meters    *metrics.Meters
+}
+
+// Setup adds the controllers of one role to a manager. Their connections end with ctx.
+func Setup(ctx context.Context, mgr manager.Manager, config Config) error {
+	err := errors.Join(index(ctx, mgr), warm(ctx, mgr))
+	if config.Role.Coordinates() {
+		err = errors.Join(err, setupProfiles(mgr), setupPlacement(mgr, config.Role.Count, config.Namespace))
+	}
+	if config.Role.Serves() {
+		err = errors.Join(err, setupDelivery(ctx, mgr, config))
+	}
+	return err
+}
+
+// warm has the caches filled before the election. The controllers would start them only after it.
+func warm(ctx context.Context, mgr manager.Manager) error {
+	for _, kind := range []client.Object{&v1alpha1.WorkloadCluster{}, &v1alpha1.ClusterSummary{}, &v1alpha1.ClusterProfile{}, &v1alpha1.Profile{}} {
+		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func setupDelivery(ctx context.Context, mgr manager.Manager, all Config) error {
+	c, config := mgr.GetClient(), all.Fleet
 	clusters := &clusterReconciler{client: c}
-	summaries := &summaryReconciler{client: c, meters: meters}
+	summaries := &summaryReconciler{client: c, meters: all.Meters}
 	wakers := map[string]func(client.ObjectKey){kindCluster: clusters.waker.wake, kindSummary: summaries.inputChanged}
 	wakeUser := func(user source.User) { wakers[user.Kind](user.ObjectKey) }
-	sources := source.NewStore(ctx, source.Config{Live: mgr.GetAPIReader(), Dynamic: live, Mapper: mgr.GetRESTMapper(), Wake: wakeUser, Tenancy: tenancy})
+	sources := source.NewStore(ctx, source.Config{Live: mgr.GetAPIReader(), Dynamic: all.Live, Mapper: mgr.GetRESTMapper(), Wake: wakeUser, Tenancy: all.Tenancy})
 	clusters.sources, summaries.sources = sources, sources
-	clusters.records.client, summaries.records.client = c, c
+	view := shardView{role: all.Role, cache: c, live: mgr.GetAPIReader()}
+	held := &custody{shardView: view, clusters: clusters, summaries: summaries, holds: map[fleet.Key]*hold{}}
+	clusters.records.client, summaries.records.client = heldClusters{c, held}, c
 
 	config.ClusterChanged = clusters.waker.wake
 	config.Occupants = func(id types.UID, namespace string) []fleet.Key { return clusters.occupants(ctx, id, namespace) }
 	config.Wake = func(cluster fleet.Key, profile string) { summaries.wake(ctx, cluster, profile) }
 	config.WakeAll = func(cluster fleet.Key) { summaries.wake(ctx, cluster, "") }
 	config.Rank = func(cluster fleet.Key, profile string) (int32, bool) { return summaries.rank(ctx, cluster, profile) }
+	config.AwaitLocal = view.awaitLocal
+	if !all.Role.Whole() {
+		config.Registry = view
+		if all.Role.Shard != shard.Local {
+			config.NoLocal = problem.Wait(v1alpha1.ReasonConnecting, "waiting for the cluster to move to shard %s, which delivers local content", shard.Local)
+		}
+	}
 	clusters.fleet = fleet.New(ctx, config)
 	summaries.fleet = clusters.fleet
 
 	return errors.Join(
-		index(ctx, mgr),
 		watchSources(ctx, mgr, sources, wakeUser),
 		builder.ControllerManagedBy(mgr).For(&v1alpha1.WorkloadCluster{}).WatchesRawSource(&clusters.waker).
-			WithOptions(workers(8)).Complete(clusters),
-		setupProfiles(mgr),
-		setupSummaries(mgr, summaries, summaries),
+			WithOptions(workers(8)).Complete(reconcile.Func(held.reconcileCluster)),
+		setupSummaries(mgr, summaries, reconcile.Func(held.reconcileSummary)),
 	)
 }
 

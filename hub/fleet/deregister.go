@@ -63,8 +63,10 @@ func (m *member) removeAgent(ctx context.Context, namespace string) error {
 	if err != nil {
 		return err
 	}
-	if errors.Is(m.fleet.takeSeat(m.key, seat{cluster.Identity.UID, namespace}), errDuplicate) {
+	if err := m.sit(ctx, seat{cluster.Identity.UID, namespace}); errors.Is(err, errDuplicate) {
 		return nil // The agent is the other registration's.
+	} else if err != nil {
+		return err
 	}
 	return provision.Remove(ctx, cluster, namespace)
 }

@@ -5,9 +5,7 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -42,6 +40,12 @@ type Config struct {
 	ClusterChanged func(Key)
 	// Occupants lists the registrations whose status says that they were last connected to that cluster and agent namespace.
 	Occupants func(cluster types.UID, namespace string) []Key
+	// Registry is set in a shard, which sees only some of the registrations.
+	Registry Registry
+	// NoLocal, if set, is why this process delivers nothing to the management cluster.
+	NoLocal *problem.Problem
+	// AwaitLocal returns once no other process does.
+	AwaitLocal func(context.Context) error
 	// Wake asks for a pass of one profile on a cluster, and WakeAll of every one.
 	Wake    func(cluster Key, profile string)
 	WakeAll func(Key)
@@ -59,11 +63,6 @@ type Fleet struct {
 	local   *member
 	// seats keeps two registrations from sharing one agent namespace in one cluster.
 	seats map[seat]Key
-}
-
-type seat struct {
-	cluster   types.UID
-	namespace string
 }
 
 // New returns an empty fleet, whose connections end with ctx.
@@ -153,6 +152,14 @@ func (f *Fleet) replace(key Key, m *member, run func(context.Context)) {
 // Drop disconnects from a cluster and leaves it as it is.
 func (f *Fleet) Drop(key Key) { f.replace(key, nil, nil) }
 
+// Leave is Drop, and returns once the provisioner and an embedded agent have stopped.
+func (f *Fleet) Leave(key Key) {
+	if m := f.member(key); m != nil {
+		f.Drop(key)
+		m.running.Wait()
+	}
+}
+
 func (f *Fleet) member(key Key) *member {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -184,26 +191,4 @@ func (f *Fleet) Status(key Key) Status {
 		status.Agent, status.AgentTested = status.Site.Book.Attendance(time.Now())
 	}
 	return status
-}
-
-// takeSeat holds a cluster's agent namespace for one registration, for as long as it is registered and wants it.
-func (f *Fleet) takeSeat(key Key, wanted seat) error {
-	occupants := f.config.Occupants(wanted.cluster, wanted.namespace)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for held, holder := range f.seats {
-		if f.members[holder] == nil && holder != LocalKey() || holder == key {
-			delete(f.seats, held)
-		}
-	}
-	holder, taken := f.seats[wanted]
-	// After a restart of the hub, the seat does not go to whichever connects first.
-	if !taken && len(occupants) > 0 && !slices.Contains(occupants, key) {
-		holder, taken = occupants[0], true
-	}
-	if taken {
-		return fmt.Errorf("%w as %s, with the same agent namespace; deregister one of the two", errDuplicate, holder)
-	}
-	f.seats[wanted] = key
-	return nil
 }

@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"context"
+
 	"github.com/go-logr/logr"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -18,19 +20,36 @@ func LocalKey() Key { return Key{Name: "management"} }
 
 // Local returns the management cluster's site, like Site. The hub connects to it when it is first asked.
 func (f *Fleet) Local() (*delivery.Site, *problem.Problem) {
+	if f.config.NoLocal != nil {
+		return nil, f.config.NoLocal
+	}
 	f.mu.Lock()
 	if f.local == nil {
 		agent := v1alpha1.AgentSpec{Placement: v1alpha1.PlacementHub, Namespace: LocalNamespace}
 		m := &member{fleet: f, key: LocalKey(), registration: Registration{Agent: agent}}
-		ctx := logr.NewContext(f.life, logr.FromContextOrDiscard(f.life).WithValues("cluster", m.key.Name))
-		f.local = m
-		go (&connect.Link{Config: f.config.Management, Up: m.up, Down: m.down}).Run(ctx)
+		ctx, stop := context.WithCancel(logr.NewContext(f.life, logr.FromContextOrDiscard(f.life).WithValues("cluster", m.key.Name)))
+		m.stop, f.local = stop, m
+		go func() {
+			if f.config.AwaitLocal(ctx) == nil {
+				(&connect.Link{Config: f.config.Management, Up: m.up, Down: m.down}).Run(ctx)
+			}
+		}()
 	}
 	m := f.local
 	f.mu.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.site, m.problem
+}
+
+// DropLocal disconnects from the management cluster, until Local is next called.
+func (f *Fleet) DropLocal() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.local != nil {
+		f.local.stop()
+		f.local = nil
+	}
 }
 
 // ForgetLocal drops what is remembered of one delivery to the management cluster, without connecting to it.

@@ -21,8 +21,6 @@ import (
 	"mooring.dev/mooring/hub/provision"
 )
 
-var errDuplicate = errors.New("this cluster is already registered")
-
 // member is one registration of a cluster.
 type member struct {
 	fleet        *Fleet
@@ -42,8 +40,10 @@ type member struct {
 // up builds everything that lives on a connection.
 func (m *member) up(ctx context.Context, cluster *connect.Connection) error {
 	config, spec := &m.fleet.config, m.registration.Agent
-	if err := m.fleet.takeSeat(m.key, seat{cluster.Identity.UID, spec.Namespace}); err != nil {
+	if err := m.sit(ctx, seat{cluster.Identity.UID, spec.Namespace}); errors.Is(err, errDuplicate) {
 		return problem.Stall(v1alpha1.ReasonConflict, "%v", err)
+	} else if err != nil {
+		return err
 	}
 	provisioner := provision.New(cluster, provision.Agent{AgentSpec: spec, Defaults: config.AgentPod, Tools: config.Tools}, config.Definitions)
 	book, err := m.open(ctx, cluster, provisioner)

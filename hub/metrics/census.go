@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/shard"
 )
 
 const censusTimeout = 5 * time.Second
@@ -27,29 +29,36 @@ const (
 type census struct {
 	cache   client.Reader
 	elected <-chan struct{}
+	role    shard.Role
 
-	leader, clusters, silentAgents, deliveries, drifted *prometheus.Desc
+	leader, clusters, shardClusters, misplaced, silentAgents, deliveries, drifted *prometheus.Desc
 }
 
-func newCensus(cache client.Reader, elected <-chan struct{}) *census {
+func newCensus(cache client.Reader, elected <-chan struct{}, role shard.Role) *census {
+	var whose prometheus.Labels
+	if !role.Coordinates() {
+		whose = prometheus.Labels{"shard": role.Shard}
+	}
 	state := []string{"state"}
 	return &census{
-		cache: cache, elected: elected,
-		leader:       prometheus.NewDesc("mooring_leader", "1 on the hub that does the work, and 0 on one that stands by.", nil, nil),
-		clusters:     prometheus.NewDesc("mooring_clusters", "WorkloadClusters by state.", state, nil),
-		silentAgents: prometheus.NewDesc("mooring_agents_not_reporting", "Connected clusters whose agent does not report.", nil, nil),
-		deliveries:   prometheus.NewDesc("mooring_deliveries", "ClusterSummaries by state.", state, nil),
-		drifted:      prometheus.NewDesc("mooring_deliveries_drifted", "ClusterSummaries with drift that stands unrepaired.", nil, nil),
+		cache: cache, elected: elected, role: role,
+		leader:        prometheus.NewDesc("mooring_leader", "1 on the hub that does the work, and 0 on one that stands by.", nil, whose),
+		shardClusters: prometheus.NewDesc("mooring_shard_clusters", "WorkloadClusters by the shard that serves them.", []string{"shard"}, nil),
+		misplaced:     prometheus.NewDesc("mooring_clusters_misplaced", "WorkloadClusters that are not served where their label says.", nil, nil),
+		clusters:      prometheus.NewDesc("mooring_clusters", "WorkloadClusters by state.", state, nil),
+		silentAgents:  prometheus.NewDesc("mooring_agents_not_reporting", "Connected clusters whose agent does not report.", nil, nil),
+		deliveries:    prometheus.NewDesc("mooring_deliveries", "ClusterSummaries by state.", state, nil),
+		drifted:       prometheus.NewDesc("mooring_deliveries_drifted", "ClusterSummaries with drift that stands unrepaired.", nil, nil),
 	}
 }
 
 func (c *census) Describe(out chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{c.leader, c.clusters, c.silentAgents, c.deliveries, c.drifted} {
+	for _, description := range []*prometheus.Desc{c.leader, c.clusters, c.shardClusters, c.misplaced, c.silentAgents, c.deliveries, c.drifted} {
 		out <- description
 	}
 }
 
-// Collect counts only on the leader, so that a sum over all hubs is right.
+// Collect counts only on the leading coordinator, so that a sum over all hubs is right.
 func (c *census) Collect(out chan<- prometheus.Metric) {
 	gauge := func(description *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(value), labels...)
@@ -61,6 +70,9 @@ func (c *census) Collect(out chan<- prometheus.Metric) {
 		gauge(c.leader, 0)
 		return
 	}
+	if !c.role.Coordinates() {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
 	defer cancel()
 	var clusters v1alpha1.WorkloadClusterList
@@ -70,9 +82,14 @@ func (c *census) Collect(out chan<- prometheus.Metric) {
 	}
 
 	clusterStates, deliveryStates := map[string]int{}, map[string]int{}
-	var silent, drifted int
+	shards := c.emptyShards()
+	var silent, misplaced, drifted int
 	for i := range clusters.Items {
 		conditions := clusters.Items[i].Status.Conditions
+		shards[shard.ServedBy(&clusters.Items[i])]++
+		if meta.IsStatusConditionFalse(conditions, shard.Condition) {
+			misplaced++
+		}
 		clusterStates[stateOf(conditions)]++
 		if meta.IsStatusConditionFalse(conditions, v1alpha1.AgentReportingCondition) {
 			silent++
@@ -91,6 +108,19 @@ func (c *census) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(c.silentAgents, silent)
 	gauge(c.drifted, drifted)
+	gauge(c.misplaced, misplaced)
+	for name, count := range shards {
+		gauge(c.shardClusters, count, name)
+	}
+}
+
+// emptyShards has a zero for each shard. The one without a name is the coordinator's.
+func (c *census) emptyShards() map[string]int {
+	shards := map[string]int{"": 0}
+	for number := 0; c.role.Count > 1 && number < c.role.Count; number++ {
+		shards[strconv.Itoa(number)] = 0
+	}
+	return shards
 }
 
 func stateOf(conditions []metav1.Condition) string {

@@ -11,6 +11,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/shard"
 	"mooring.dev/mooring/version"
 )
 
@@ -32,7 +33,7 @@ type Meters struct {
 }
 
 // Install adds the hub's metrics to those that the manager serves. It can be called once in a process.
-func Install(mgr manager.Manager) (*Meters, error) {
+func Install(mgr manager.Manager, role shard.Role) (*Meters, error) {
 	registry := ctrlmetrics.Registry
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "mooring_build_info", Help: "The hub's version.", ConstLabels: prometheus.Labels{"version": version.String()},
@@ -40,7 +41,7 @@ func Install(mgr manager.Manager) (*Meters, error) {
 	build.Set(1)
 	return NewMeters(registry), errors.Join(
 		registry.Register(build),
-		registry.Register(newCensus(mgr.GetCache(), mgr.Elected())),
+		registry.Register(newCensus(mgr.GetCache(), mgr.Elected(), role)),
 		countRequests(registry, mgr.GetConfig()),
 	)
 }

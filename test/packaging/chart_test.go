@@ -37,6 +37,8 @@ func TestChart(t *testing.T) {
 	s.step("the dashboard and the alerts name metrics that are served", func(s site) { s.testMetricNames(leader) })
 	s.step("a second hub stands by, and takes over", func(s site) { s.testFailover(leader) })
 	s.step("the agent's pod follows the values, unless the cluster overrides them", site.testAgentPod)
+	s.step("shards divide the work, and a removed one gives its clusters up", site.testShards)
+	s.step("one shard takes every cluster back", site.testOneShardAgain)
 	s.step("the default rights were enough", func(s site) { s.expectNothingForbidden(mark) })
 	s.step("other kinds and Local need extra rights", site.testExtraRights)
 	s.step("every optional object is accepted", site.testOptions)
@@ -53,6 +55,7 @@ func (s site) upgrade(values string) {
 func (s site) testBadValues() {
 	s.helm("lint", "--strict", s.chart())
 	for value, complaint := range map[string]string{
+		"shards=0":                                                  "/shards",
 		"hub.replica=3":                                             "replica",
 		"image.registry=https://example.com":                        "/image/registry",
 		"agent.resources.limits.memory=lots":                        "/agent/resources/limits/memory",

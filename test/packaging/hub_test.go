@@ -37,10 +37,15 @@ func arguments(container corev1.Container) []string {
 	return args
 }
 
-// startHub returns once the Deployment's probes pass. The hub lives as long as the test that starts it.
 func (s site) startHub() hub {
 	s.t.Helper()
-	pod, management, dir := s.hubPod(), s.box.Management, s.t.TempDir()
+	return s.startPod(s.hubPod())
+}
+
+// startPod returns once the Deployment's probes pass. The hub lives as long as the test that starts it.
+func (s site) startPod(pod corev1.PodSpec) hub {
+	s.t.Helper()
+	management, dir := s.box.Management, s.t.TempDir()
 	container := pod.Containers[0]
 	kubeconfig := strings.Replace(string(management.Kubeconfig(sandbox.AdminUser)),
 		management.Config(sandbox.AdminUser).BearerToken, s.token(pod.ServiceAccountName), 1)

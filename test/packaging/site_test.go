@@ -125,9 +125,11 @@ func (s site) deployment(cluster *sandbox.Cluster, name string) (*appsv1.Deploym
 	return deployment, cluster.Client.Get(s.t.Context(), client.ObjectKey{Namespace: home, Name: name}, deployment)
 }
 
-func (s site) hubPod() corev1.PodSpec {
+func (s site) hubPod() corev1.PodSpec { return s.podOf(manifests.HubName) }
+
+func (s site) podOf(name string) corev1.PodSpec {
 	s.t.Helper()
-	deployment, err := s.deployment(s.box.Management, manifests.HubName)
+	deployment, err := s.deployment(s.box.Management, name)
 	s.Expect(err).NotTo(HaveOccurred())
 	return deployment.Spec.Template.Spec
 }

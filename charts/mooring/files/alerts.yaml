@@ -2,12 +2,26 @@ groups:
   - name: mooring
     rules:
       - alert: MooringHubDown
-        expr: absent(mooring_leader == 1)
+        expr: absent(mooring_leader{shard=""} == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: No Mooring hub is leading, or none is scraped.
-          description: Nothing is delivered or repaired. Look at the pods of the Deployment mooring-hub.
+          description: No rollout advances and, without shards, nothing is repaired. Look at the pods of the Deployment mooring-hub.
+      - alert: MooringShardDown
+        expr: max by (shard) (mooring_shard_clusters{shard!=""}) > 0 unless on (shard) mooring_leader == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Nothing serves the {{ $value }} clusters of shard {{ $labels.shard }}.
+          description: Look at the pods of the Deployment mooring-hub-shard-{{ $labels.shard }}.
+      - alert: MooringClustersMisplaced
+        expr: max(mooring_clusters_misplaced) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} clusters are not served by the shard that their label names."
+          description: Read the Placed condition of the WorkloadClusters.
       - alert: MooringClustersNotReady
         expr: sum(max by (state) (mooring_clusters{state!~"ready|paused"})) > 0
         for: 15m

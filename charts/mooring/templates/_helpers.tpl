@@ -4,6 +4,24 @@ app.kubernetes.io/name: mooring-hub
 app.kubernetes.io/part-of: mooring
 {{- end }}
 
+{{/* The names of the Deployments and their Leases, separated by spaces. */}}
+{{- define "mooring.deployments" -}}
+mooring-hub
+{{- if gt (int .Values.shards) 1 }}{{ range until (int .Values.shards) }} mooring-hub-shard-{{ . }}{{ end }}{{ end }}
+{{- end }}
+
+{{/* Takes a Deployment's name. No selector matches another's pods. */}}
+{{- define "mooring.selector" -}}
+app.kubernetes.io/name: {{ . }}
+app.kubernetes.io/part-of: mooring
+{{- end }}
+
+{{/* Selects the pods of all those Deployments. */}}
+{{- define "mooring.anyHub" -}}
+app.kubernetes.io/component: hub
+app.kubernetes.io/part-of: mooring
+{{- end }}
+
 {{/* Takes the root and an image's name. */}}
 {{- define "mooring.image" -}}
 {{- $root := first . -}}

@@ -1,17 +1,20 @@
-{{- $hub := .Values.hub }}
+{{- $hub := $.Values.hub }}
+{{- range $name := splitList " " (include "mooring.deployments" $) }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "mooring.metadata" . | nindent 2 }}
+  namespace: {{ $.Release.Namespace | quote }}
+  {{- include "mooring.clusterMetadata" $name | nindent 2 }}
 spec:
   replicas: {{ $hub.replicas }}
   selector:
     matchLabels:
-      {{- include "mooring.labels" . | nindent 6 }}
+      {{- include "mooring.selector" $name | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "mooring.labels" . | fromYaml) ($hub.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- merge (include "mooring.selector" $name | fromYaml) (include "mooring.anyHub" $ | fromYaml) ($hub.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with $hub.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -24,21 +27,26 @@ spec:
           type: RuntimeDefault
       containers:
         - name: hub
-          image: {{ $hub.image | default (include "mooring.image" (list . "mooring-hub")) | quote }}
+          image: {{ $hub.image | default (include "mooring.image" (list $ "mooring-hub")) | quote }}
           imagePullPolicy: {{ $hub.pullPolicy }}
           args:
             - --leader-elect
-            - --namespace={{ .Release.Namespace }}
+            - --namespace={{ $.Release.Namespace }}
+            {{- if ne $name "mooring-hub" }}
+            - --shard={{ trimPrefix "mooring-hub-shard-" $name }}
+            {{- else if gt (int $.Values.shards) 1 }}
+            - --shards={{ $.Values.shards }}
+            {{- end }}
             - --health-probe-bind-address=:8081
-            - --metrics-bind-address={{ ternary ":8443" "0" .Values.metrics.enabled }}
+            - --metrics-bind-address={{ ternary ":8443" "0" $.Values.metrics.enabled }}
             - --agent-image=$(AGENT_IMAGE)
-            {{- with .Values.agent.pullSecrets }}
+            {{- with $.Values.agent.pullSecrets }}
             - --agent-pull-secrets={{ join "," . }}
             {{- end }}
-            {{- with .Values.agent.resources }}
+            {{- with $.Values.agent.resources }}
             - {{ print "--agent-resources=" (toJson .) | quote }}
             {{- end }}
-            {{- with .Values.agent.tolerations }}
+            {{- with $.Values.agent.tolerations }}
             - {{ print "--agent-tolerations=" (toJson .) | quote }}
             {{- end }}
             {{- range $hub.extraArgs }}
@@ -46,14 +54,14 @@ spec:
             {{- end }}
           env:
             - name: AGENT_IMAGE
-              value: {{ .Values.agent.image | default (include "mooring.image" (list . "mooring-agent")) | quote }}
+              value: {{ $.Values.agent.image | default (include "mooring.image" (list $ "mooring-agent")) | quote }}
             {{- with $hub.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
             - name: probes
               containerPort: 8081
-            {{- if .Values.metrics.enabled }}
+            {{- if $.Values.metrics.enabled }}
             - name: metrics
               containerPort: 8443
             {{- end }}
@@ -82,7 +90,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels:
-              {{- include "mooring.labels" . | nindent 14 }}
+              {{- include "mooring.selector" $name | nindent 14 }}
       {{- with $hub.pullSecrets }}
       imagePullSecrets:
         {{- range . }}
@@ -94,3 +102,4 @@ spec:
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+{{- end }}

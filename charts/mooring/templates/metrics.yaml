@@ -5,7 +5,7 @@ metadata:
   {{- include "mooring.metadata" . | nindent 2 }}
 spec:
   selector:
-    {{- include "mooring.labels" . | nindent 4 }}
+    {{- include "mooring.anyHub" . | nindent 4 }}
   ports:
     - name: metrics
       port: 8443

@@ -6,7 +6,7 @@ metadata:
 spec:
   podSelector:
     matchLabels:
-      {{- include "mooring.labels" . | nindent 6 }}
+      {{- include "mooring.anyHub" . | nindent 6 }}
   policyTypes: [Ingress]
   {{- with .Values.networkPolicy.metricsFrom }}
   ingress:

@@ -3,14 +3,15 @@ kind: Role
 metadata:
   {{- include "mooring.metadata" . | nindent 2 }}
 rules:
-  # Leader election. RBAC cannot limit a create to one name.
+  # Leader election. RBAC cannot limit a create to one name, and the
+  # Lease of a shard that was removed must still be read to take its clusters.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
+    verbs: [create, get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [mooring-hub]
-    verbs: [get, update]
+    resourceNames: [{{ include "mooring.deployments" . | replace " " ", " }}]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
