@@ -128,6 +128,23 @@ rules:
     resources: [clustersummaries]
     verbs: [patch]
 ---
+# For a RoleBinding in a tenant's namespace. Whoever could edit a WorkloadCluster
+# could draw any ClusterProfile's content, so tenants only read those.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mooring-tenant
+  labels:
+    app.kubernetes.io/name: mooring-hub
+    app.kubernetes.io/part-of: mooring
+rules:
+  - apiGroups: [mooring.dev]
+    resources: [profiles]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [mooring.dev]
+    resources: [clustersummaries, workloadclusters]
+    verbs: [get, list, watch]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

@@ -31,10 +31,10 @@ func (t *task) create(ctx context.Context, guarded bool) error {
 	created, err := t.applyBlind(ctx, body)
 	t.result.Preview = Preview{Op: plan.Create}
 	switch {
-	case t.DryRun && namespaceMissing(err) && !t.Object.Options.SkipNamespaceCreation:
+	case t.DryRun && NamespaceMissing(err) && !t.Object.Options.SkipNamespaceCreation:
 		t.result.Preview.Detail = "not validated, as its namespace does not exist yet"
 		return nil
-	case namespaceMissing(err):
+	case NamespaceMissing(err):
 		if err = t.createNamespace(ctx); err == nil {
 			created, err = t.applyBlind(ctx, body)
 		}

@@ -73,7 +73,7 @@ func (t *task) explain(err error) *problem.Problem {
 		hint = "its namespace is being deleted, and is created again once it is gone"
 	case apierrors.IsForbidden(err):
 		p.Sort, p.Reason = problem.Stalled, v1alpha1.ReasonForbidden
-		hint = "grant the right to the identity in the cluster's kubeconfig, or satisfy the policy that refuses it"
+		hint = t.ForbiddenHint(t.Op)
 	case apierrors.IsNotFound(err) && !objectMissing(err):
 		t.result.Await = AnyCRD()
 		return UnknownKind(t.Node)
@@ -89,6 +89,19 @@ func (t *task) explain(err error) *problem.Problem {
 	}
 	p.Message = About(t.Node, p.Message)
 	return p
+}
+
+// ForbiddenHint says what to do when the server forbids an operation.
+func (a *Applier) ForbiddenHint(op plan.Op) string {
+	account := a.Cluster.Account
+	switch {
+	case !account.IsTenant():
+		return "grant the right to the identity in the cluster's kubeconfig, or satisfy the policy that refuses it"
+	case op == plan.Delete || op == plan.Release:
+		return fmt.Sprintf("grant the right to %s, or have someone else delete it; a withdrawal can also be given up by annotating the Profile %s=true",
+			account, v1alpha1.AbandonAnnotation)
+	}
+	return fmt.Sprintf("grant the right to %s, or satisfy the policy that refuses it", account)
 }
 
 // mask takes out the declared secret values and the live ones.

@@ -25,6 +25,9 @@ func (t *task) remove(ctx context.Context) error {
 	}
 	live, err := t.getUnderAnyVersion(ctx)
 	switch {
+	case apierrors.IsForbidden(err) && t.Cluster.Account.IsTenant() && t.nothingToDelete(ctx):
+		t.result.Drop, t.result.Preview = true, Preview{Op: plan.None}
+		return nil
 	case err != nil:
 		return err
 	case live == nil:
@@ -56,6 +59,16 @@ func (t *task) remove(ctx context.Context) error {
 	return t.awaitGone(live)
 }
 
+// nothingToDelete settles, for a tenant that may not look, whether an entry stands for an object of its
+// own that has to go. Otherwise one that it was refused, or that went with its Role, would be listed for ever.
+func (t *task) nothingToDelete(ctx context.Context) bool {
+	live, err := t.Cluster.Hub().Metadata.Resource(t.resource).Namespace(t.Key.Namespace).Get(ctx, t.Key.Name, metav1.GetOptions{})
+	if err != nil {
+		return objectMissing(err) || t.Entry.UID == "" && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err))
+	}
+	return t.reasonToKeep(live) != ""
+}
+
 // getUnderAnyVersion tells a kind that is gone, with all its objects, from one that has moved to another version.
 func (t *task) getUnderAnyVersion(ctx context.Context) (*unstructured.Unstructured, error) {
 	live, err := t.get(ctx)
@@ -70,7 +83,7 @@ func (t *task) getUnderAnyVersion(ctx context.Context) (*unstructured.Unstructur
 	return t.get(ctx)
 }
 
-func (t *task) reasonToKeep(live *unstructured.Unstructured) string {
+func (t *task) reasonToKeep(live metav1.Object) string {
 	policy := v1alpha1.DeletePolicy(render.Annotation(live.GetAnnotations(), v1alpha1.DeleteAnnotation))
 	declaredNever := t.Object != nil && t.Object.Manifest.Policy.Delete == v1alpha1.DeleteNever
 	switch {

@@ -45,7 +45,8 @@ func objectMissing(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && statusDetails(err).Name != ""
 }
 
-func namespaceMissing(err error) bool {
+// NamespaceMissing reports whether a write failed for want of its namespace.
+func NamespaceMissing(err error) bool {
 	return objectMissing(err) && statusDetails(err).Kind == "namespaces"
 }
 

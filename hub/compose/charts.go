@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
@@ -97,8 +98,13 @@ func (s *session) chartOutput(ctx context.Context, chart v1alpha1.HelmChart, nam
 	output, err := s.output(ctx, recipe{
 		source: name, basis: input.Basis, private: values.impure(),
 		prepare: func() (variant string, shareable bool, err error) {
-			if input.History, err = helm.ReadHistory(s.Connection, input.Namespace, input.Name); err != nil {
+			if input.History, err = helm.ReadHistory(s.Connection, input.Namespace, input.Name); apierrors.IsForbidden(err) {
+				return "", false, problem.Again(v1alpha1.ReasonForbidden, "%v", err)
+			} else if err != nil {
 				return "", false, problem.From(err)
+			}
+			if input.History.OfTenant() && !s.Connection.Account.IsTenant() {
+				input.History = nil // The release must go before this one is installed, and its values with it.
 			}
 			return input.Variant(), !input.DependsOnHistory(), nil
 		},

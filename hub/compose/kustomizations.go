@@ -64,7 +64,7 @@ func (s *session) kustomize(ctx context.Context, f *fetched, components []string
 			return nil, err
 		}
 	}
-	key := render.Hash(append([]string{content.Digest, f.ref.Path}, components...)...)
+	key := s.Connection.Account.Namespace + " " + render.Hash(append([]string{content.Digest, f.ref.Path}, components...)...)
 	return s.kustomizations.get(key, &s.next.builds, func(func()) (*kustomization, error) {
 		documents, err := kustomize.Build(ctx, content.Files, f.ref.Path, components)
 		if ctx.Err() != nil {

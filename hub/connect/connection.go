@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/tenant"
 	"mooring.dev/mooring/version"
 )
 
@@ -41,6 +42,9 @@ type Connection struct {
 	HTTP   *http.Client
 
 	Identity Identity
+	// Account is the tenant that the clients act as, if any. Only then is hub set.
+	Account tenant.Account
+	hub     *Connection
 
 	// suspect receives when a request gives cause to probe at once.
 	suspect chan struct{}
@@ -69,10 +73,14 @@ func Dial(ctx context.Context, vetted *rest.Config) (*Connection, error) {
 	c.Config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return &guard{next: next, connection: ctx, suspect: c.suspect}
 	})
+	var err error
+	if c.HTTP, err = rest.HTTPClientFor(c.Config); err != nil {
+		return nil, err
+	}
 	if err := c.buildClients(); err != nil {
 		return nil, err
 	}
-	var err error
+	c.Kinds = newKinds(c.Core.RESTClient())
 	if c.Identity, err = c.identify(ctx); err != nil {
 		return nil, err
 	}
@@ -80,20 +88,14 @@ func Dial(ctx context.Context, vetted *rest.Config) (*Connection, error) {
 }
 
 func (c *Connection) buildClients() (err error) {
-	if c.HTTP, err = rest.HTTPClientFor(c.Config); err != nil {
-		return err
-	}
 	if c.Dynamic, err = dynamic.NewForConfigAndClient(c.Config, c.HTTP); err != nil {
 		return err
 	}
 	if c.Metadata, err = metadata.NewForConfigAndClient(c.Config, c.HTTP); err != nil {
 		return err
 	}
-	if c.Core, err = corev1client.NewForConfigAndClient(c.Config, c.HTTP); err != nil {
-		return err
-	}
-	c.Kinds = newKinds(c.Core.RESTClient())
-	return nil
+	c.Core, err = corev1client.NewForConfigAndClient(c.Config, c.HTTP)
+	return err
 }
 
 func (c *Connection) identify(ctx context.Context) (Identity, error) {

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 )
 
@@ -71,8 +72,18 @@ func (k *Kinds) lookUp(kinds []schema.GroupVersionKind) (found map[schema.GroupV
 	return found, missing
 }
 
+// WellFormed reports whether a cluster could serve a group and version, either of which may be empty. Discovery
+// puts both into a path and has the hub's identity, so that any other text would be a request of its author's choice.
+func WellFormed(api schema.GroupVersion) bool {
+	return (api.Group == "" || len(validation.IsDNS1123Subdomain(api.Group)) == 0) &&
+		(api.Version == "" || len(validation.IsDNS1123Label(api.Version)) == 0)
+}
+
 // resources returns none for a group version that is not served.
 func (k *Kinds) resources(ctx context.Context, groupVersion schema.GroupVersion) ([]metav1.APIResource, error) {
+	if !WellFormed(groupVersion) {
+		return nil, nil
+	}
 	prefix := "/apis"
 	if groupVersion.Group == "" {
 		prefix = "/api"

@@ -11,11 +11,12 @@ import (
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/render"
 	"mooring.dev/mooring/hub/source"
+	"mooring.dev/mooring/hub/tenant"
 )
 
 // read begins a pass's reading of sources.
 func (r *summaryReconciler) read(p *pairing) *source.Reading {
-	return r.sources.Begin(source.User{Kind: kindSummary, ObjectKey: client.ObjectKeyFromObject(p.summary)})
+	return r.sources.BeginAs(source.User{Kind: kindSummary, ObjectKey: client.ObjectKeyFromObject(p.summary)}, tenant.AccountOf(p.profile))
 }
 
 // compose renders one destination's content for the cluster of that site.
@@ -24,9 +25,13 @@ func (r *summaryReconciler) compose(ctx context.Context, p *pairing, site *deliv
 	if destination == v1alpha1.DeployLocal {
 		memory = &p.local
 	}
+	connection, err := site.Cluster.As(tenant.AccountOf(p.profile))
+	if err != nil {
+		return nil, err
+	}
 	return r.composer.Compose(ctx, &compose.Request{
 		Spec: &p.profile.Spec, Destination: destination, Cluster: p.cluster,
-		Connection: site.Cluster, Capabilities: site.Capabilities, Sources: p.reading, Stored: stored, Memory: memory,
+		Connection: connection, Capabilities: site.Capabilities, Sources: p.reading, Stored: stored, Memory: memory,
 	})
 }
 
@@ -34,6 +39,7 @@ func (r *summaryReconciler) compose(ctx context.Context, p *pairing, site *deliv
 func (r *summaryReconciler) order(p *pairing, goal delivery.Goal) delivery.Order {
 	return delivery.Order{
 		Profile: p.profile.Name, ID: p.id, Generation: p.profile.Generation, Spec: &p.profile.Spec, Goal: goal,
+		Account:   tenant.AccountOf(p.profile),
 		Validated: p.summary.Status.Validated,
 		Approved:  func(revision string) bool { return match.Approved(p.profile, revision) },
 	}

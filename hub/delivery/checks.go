@@ -118,7 +118,7 @@ func (p *pass) evaluate(ctx context.Context, list checkList, index int) (*apply.
 		selected.Namespace = spec.Namespace
 	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return p.site.Cluster.Dynamic.Resource(selected.Resource).Namespace(selected.Namespace).List(ctx, options)
+		return p.applier.Cluster.Dynamic.Resource(selected.Resource).Namespace(selected.Namespace).List(ctx, options)
 	})
 	var failure *problem.Problem
 	found := false

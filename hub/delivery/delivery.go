@@ -9,6 +9,7 @@ import (
 	"mooring.dev/mooring/agent/health"
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/apply"
+	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/inventory"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
@@ -90,8 +91,11 @@ type pass struct {
 }
 
 func (d *delivery) sync(ctx context.Context, order Order) Outcome {
-	p := d.begin(order)
-	var err error
+	cluster, err := d.site.clusterFor(order)
+	if err != nil {
+		return Outcome{Problem: problem.From(err)}
+	}
+	p := d.begin(order, cluster)
 	switch {
 	case order.Spec.SyncMode == v1alpha1.SyncDryRun && order.Goal != Deliver:
 		p.outcome.Withdrawn = order.Goal != Keep
@@ -111,13 +115,13 @@ func (d *delivery) sync(ctx context.Context, order Order) Outcome {
 	return p.outcome
 }
 
-func (d *delivery) begin(order Order) *pass {
+func (d *delivery) begin(order Order, cluster *connect.Connection) *pass {
 	p := &pass{
 		delivery: d, order: order, now: time.Now(), fired: d.tripwires.take(),
 		done: map[*plan.Step]bool{}, intended: map[*plan.Step]bool{}, kept: map[holdID]*hold{},
 	}
 	p.applier = &apply.Applier{
-		Cluster: d.site.Cluster, Tools: d.site.Tools,
+		Cluster: cluster, Tools: d.site.Tools,
 		Claimant: plan.Claimant{
 			Profile: d.profile, Agent: d.site.Namespace, Tier: order.Spec.Tier,
 			TakeOwnership: order.Spec.TakeOwnership, SharesIdentical: d.site.Local,

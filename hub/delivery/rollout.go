@@ -188,6 +188,9 @@ func (p *pass) record(step *plan.Step, result apply.Result) {
 		p.site.KindsChanged()
 	case result.Entry != nil:
 		p.inventory.Put(result.Entry)
+		if p.order.Account.IsTenant() && (step.Entry == nil || step.Entry.UID == "") {
+			p.site.KindsChanged() // The agent gets no right for what a tenant has only declared.
+		}
 		if result.Health != nil {
 			p.checked[step.Key] = checkedHealth{result.Entry.ResourceVersion, *result.Health}
 		}

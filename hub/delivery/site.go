@@ -13,7 +13,9 @@ import (
 	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/inventory"
 	"mooring.dev/mooring/hub/plan"
+	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/hub/render"
+	"mooring.dev/mooring/hub/tenant"
 )
 
 // SiteConfig ties a Site to its cluster and to the rest of the hub.
@@ -82,6 +84,8 @@ type Order struct {
 	Generation int64
 	Spec       *v1alpha1.ProfileSpec
 	Goal       Goal
+	// Account is whose rights a Profile has. Its records, and the watches that wake it, are the hub's.
+	Account tenant.Account
 	// Wanted is what the profile declares now, and Broken why that is missing or, if only charts have failed, incomplete.
 	Wanted *render.Render
 	Broken error
@@ -150,6 +154,14 @@ func (s *Site) wakeOthers(by string) {
 	}
 }
 
+// clusterFor returns the connection through which an order's objects are read and written.
+func (s *Site) clusterFor(order Order) (*connect.Connection, error) {
+	if plan.IsTenant(order.ID, s.Local) && !order.Account.IsTenant() {
+		return nil, problem.Stall(v1alpha1.ReasonForbidden, "a Profile cannot be delivered without its account")
+	}
+	return s.Cluster.As(order.Account)
+}
+
 func (s *Site) rivals(key v1alpha1.ObjectKey, except string) []plan.Rival {
 	var rivals []plan.Rival
 	for _, claim := range s.Book.Claims(key, except) {
@@ -157,6 +169,7 @@ func (s *Site) rivals(key v1alpha1.ObjectKey, except string) []plan.Rival {
 			continue
 		}
 		tier, active := s.Rank(claim.Profile)
+		active = active && (plan.IsTenant(except, s.Local) || !plan.IsTenant(claim.Profile, s.Local))
 		rivals = append(rivals, plan.Rival{Profile: claim.Profile, Tier: tier, Active: active, Object: claim.Object, Entry: claim.Entry})
 	}
 	return rivals

@@ -99,6 +99,11 @@ func (p *pass) place(ctx context.Context, r *render.Render) (placement, error) {
 	if err != nil {
 		return placement{revision: r.Revision, invalid: problem.Stall(v1alpha1.ReasonInvalidSource, "%v", err)}, nil
 	}
+	if p.site.Local && p.order.Account.IsTenant() {
+		if err := graph.Confine(p.order.Account.Namespace); err != nil {
+			return placement{revision: r.Revision, invalid: problem.Stall(v1alpha1.ReasonForbidden, "%v", err)}, nil
+		}
+	}
 	return placement{revision: r.Revision, graph: graph}, nil
 }
 

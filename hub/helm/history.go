@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 
+	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/render"
 )
@@ -58,6 +59,11 @@ func ReadHistory(cluster *connect.Connection, namespace, name string) (History, 
 	}
 	slices.SortFunc(history, func(a, b *release.Release) int { return cmp.Compare(a.Version, b.Version) })
 	return history, nil
+}
+
+// OfTenant reports whether the release is a Profile's.
+func (h History) OfTenant() bool {
+	return len(h) > 0 && !removed(h.latest()) && v1alpha1.IsTenantID(h.latest().Labels[ownerLabel])
 }
 
 func (h History) latest() *release.Release {

@@ -31,6 +31,8 @@ type hookObject struct {
 	declared *render.Object
 	client   dynamic.ResourceInterface
 	awaited  apply.Awaited
+	// superior names the ClusterProfile, if any, that a tenant's hook must leave a live object to.
+	superior func(metav1.Object) string
 }
 
 func (o *operation) locate(ctx context.Context, record *release.Release, hook *release.Hook) (*hookObject, error) {
@@ -54,6 +56,11 @@ func (o *operation) locate(ctx context.Context, record *release.Release, hook *r
 		declared: &render.Object{Manifest: manifest}, client: objects,
 		awaited: apply.Awaited{Resource: kind.GroupVersion().WithResource(mapping.Resource), Namespace: namespace, Name: manifest.Key.Name},
 	}
+	object.superior = func(live metav1.Object) string {
+		key := manifest.Key
+		key.Namespace = namespace
+		return o.Applier.Claimant.Superior(nil, live, o.Applier.Rivals(key))
+	}
 	object.declared.Sensitive = o.step.Object == nil || o.step.Object.Sensitive
 	return object, nil
 }
@@ -63,6 +70,9 @@ func (h *hookObject) get(ctx context.Context) (*unstructured.Unstructured, error
 	live, err := h.client.Get(ctx, h.awaited.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
+	}
+	if owner := h.superior(live); owner != "" {
+		return nil, failedHookError{fmt.Errorf("belongs to ClusterProfile %.63s, and a Profile takes nothing from one", owner)}
 	}
 	return live, nil
 }

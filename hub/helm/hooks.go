@@ -121,6 +121,12 @@ func (o *operation) cleanUp(ctx context.Context, record *release.Release, hooks 
 			continue
 		}
 		object, err := o.locate(ctx, record, hook)
+		if err == nil && o.Applier.Cluster.Account.IsTenant() {
+			_, err = object.get(ctx)
+			if _, foreign := errors.AsType[failedHookError](err); foreign {
+				continue
+			}
+		}
 		if err == nil {
 			err = object.delete(ctx)
 		}

@@ -139,34 +139,47 @@ func (o *operation) create(ctx context.Context, record *release.Release, body mi
 	record.Labels[actionLabel] = string(what)
 
 	switch {
-	case latest == nil:
-		if err := o.ensureNamespace(ctx); err != nil {
+	case latest == nil && o.seesNoNamespace(ctx):
+		if err := o.createNamespace(ctx); err != nil {
 			return err
 		}
-	case latest.Info.Status.IsPending():
+	case latest != nil && latest.Info.Status.IsPending():
 		latest.SetStatus(common.StatusFailed, "Interrupted, and overtaken by the next revision")
 		if err := o.save(latest); err != nil {
 			return err
 		}
 	}
-	if err := recordsIn(o.Applier.Cluster, record.Namespace).Create(record); err != nil {
+	records := recordsIn(o.Applier.Cluster, record.Namespace)
+	err := records.Create(record)
+	if apply.NamespaceMissing(err) {
+		if err := o.createNamespace(ctx); err != nil {
+			return err
+		}
+		err = records.Create(record)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot record revision %d: %w", record.Version, err)
 	}
 	o.history = append(o.history, record)
 	return o.trim()
 }
 
-func (o *operation) ensureNamespace(ctx context.Context) error {
+// seesNoNamespace spares the hub a slow refusal. A tenant needs no right to look: its first write finds out.
+func (o *operation) seesNoNamespace(ctx context.Context) bool {
+	if o.Applier.Cluster.Account.IsTenant() {
+		return false
+	}
+	_, err := o.Applier.Cluster.Core.Namespaces().Get(ctx, o.step.Key.Namespace, metav1.GetOptions{})
+	return apierrors.IsNotFound(err)
+}
+
+func (o *operation) createNamespace(ctx context.Context) error {
 	name, namespaces := o.step.Key.Namespace, o.Applier.Cluster.Core.Namespaces()
-	_, err := namespaces.Get(ctx, name, metav1.GetOptions{})
-	switch {
-	case !apierrors.IsNotFound(err):
-		return nil // If it is something else, writing the record will say so.
-	case !ptr.Deref(o.options.InstallOptions.CreateNamespace, true):
+	if !ptr.Deref(o.options.InstallOptions.CreateNamespace, true) {
 		o.result.Await = &apply.Awaited{Resource: corev1.SchemeGroupVersion.WithResource("namespaces"), Name: name}
 		return problem.Wait(v1alpha1.ReasonWaitingForObject, "its namespace does not exist, and createNamespace is off; create the namespace")
 	}
-	_, err = namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{FieldManager: v1alpha1.FieldManager})
+	_, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{FieldManager: v1alpha1.FieldManager})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("cannot create its namespace: %w", err)
 	}

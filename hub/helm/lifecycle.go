@@ -47,6 +47,8 @@ func (l *Lifecycle) Run(ctx context.Context, step *plan.Step) apply.Result {
 	}
 	o, err := l.open(step)
 	switch {
+	case step.Op == plan.Delete && apierrors.IsForbidden(err) && o.tenantHasNoRecords(ctx):
+		return apply.Result{Drop: true}
 	case err != nil:
 	case step.Op == plan.Delete:
 		err = o.leave(ctx)
@@ -175,6 +177,10 @@ func (o *operation) explain(err error) *problem.Problem {
 	}
 	if o.step.Object != nil {
 		failure.Message = o.step.Object.MaskValues(failure.Message)
+	}
+	if apierrors.IsForbidden(err) && o.Applier.Cluster.Account.IsTenant() {
+		failure.Reason = v1alpha1.ReasonForbidden
+		failure.Message += "; " + o.Applier.ForbiddenHint(o.step.Op)
 	}
 	failure.Message = fmt.Sprintf("%s: %s", SourceOf(o.step.Key.Namespace, o.step.Key.Name), problem.Clip(failure.Message, 1000))
 	return failure

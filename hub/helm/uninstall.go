@@ -29,6 +29,9 @@ func (o *operation) leave(ctx context.Context) error {
 		record.Labels[registrationLabel] != claimant.Agent || plan.Wanted(o.Applier.Rivals(o.step.Key)) {
 		return nil
 	}
+	if owner := record.Labels[ownerLabel]; claimant.Defers(owner) || claimant.Overrides(owner) {
+		return nil
+	}
 	// The label may name a profile that has since handed the release back; but not one that we never got it from.
 	if record.Labels[ownerLabel] != claimant.Profile && o.step.Entry.Content == "" {
 		return nil
@@ -52,6 +55,17 @@ func (o *operation) leave(ctx context.Context) error {
 		return err
 	}
 	return o.forget(record)
+}
+
+// tenantHasNoRecords lets a tenant that may no longer look give up a release that is gone, as with its namespace.
+func (o *operation) tenantHasNoRecords(ctx context.Context) bool {
+	if !o.Applier.Cluster.Account.IsTenant() {
+		return false
+	}
+	records := o.records()
+	found, err := o.Applier.Cluster.Hub().Metadata.Resource(records.Resource).Namespace(records.Namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: records.Labels + "," + ownerLabel + "=" + o.Applier.Claimant.Profile})
+	return err == nil && len(found.Items) == 0
 }
 
 func (o *operation) beginUninstall(ctx context.Context, record *release.Release) error {

@@ -146,13 +146,18 @@ func (b *Book) Claims(key v1alpha1.ObjectKey, except string) []Claim {
 	return claims
 }
 
+// counts leaves out what a tenant has only declared, as it may have no right to it.
+func counts(profile string, entry *v1alpha1.Entry) bool {
+	return entry.UID != "" || !v1alpha1.IsTenantID(profile)
+}
+
 // Occupies reports whether another profile has objects in a namespace.
 func (b *Book) Occupies(namespace, except string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for profile, inv := range b.inventories {
-		for key := range inv.entries {
-			if profile != except && key.Namespace == namespace {
+		for key, entry := range inv.entries {
+			if profile != except && key.Namespace == namespace && counts(profile, entry) {
 				return true
 			}
 		}
@@ -165,9 +170,9 @@ func (b *Book) Resources() []metav1.GroupResource {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	resources := map[metav1.GroupResource]bool{}
-	for _, inv := range b.inventories {
+	for profile, inv := range b.inventories {
 		for _, entry := range inv.entries {
-			if entry.State != v1alpha1.EntryExternal && !render.IsMilestone(entry.ObjectKey) {
+			if entry.State != v1alpha1.EntryExternal && !render.IsMilestone(entry.ObjectKey) && counts(profile, entry) {
 				resources[metav1.GroupResource{Group: entry.Group, Resource: entry.Resource}] = true
 			}
 		}

@@ -21,8 +21,8 @@ func Changes(s *Situation) []Step {
 			Owner: s.Claimant.Profile, Enforce: s.enforces(node.Object), Configs: node.configs,
 		}
 		rivals := s.Rivals[node.Key]
-		if len(rivals) > 0 && s.Claimant.shares(node, rivals) {
-			step.share(s.Claimant, rivals)
+		if partners := s.Claimant.partners(node, rivals); len(partners) > 0 {
+			step.share(s.Claimant, partners)
 			rivals = nil
 		}
 		if entry != nil {
@@ -104,11 +104,6 @@ func (s *Situation) needsLook(step *Step) bool {
 	}
 	before := s.Body(entry)
 	return before == nil || before.Manifest.Facts.SetsReplicas && !manifest.Facts.SetsReplicas
-}
-
-func (c Claimant) shares(node *Node, rivals []Rival) bool {
-	differs := func(rival Rival) bool { return rival.Object.Content() != node.Content }
-	return node.Key.Is(v1alpha1.KindNamespace) || c.SharesIdentical && !slices.ContainsFunc(rivals, differs)
 }
 
 // share makes the step apply what all profiles declare of an object. Each of

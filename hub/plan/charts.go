@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -105,6 +106,16 @@ func inSameRelease(step *Step, live metav1.Object) bool {
 // TitleToRelease returns the conflict, if any, with a release whose latest record names that owner and agent namespace.
 func (c Claimant) TitleToRelease(step *Step, owner, agent string, rivals []Rival) error {
 	c.TakeOwnership = c.TakeOwnership || step.Object.TakesOwnership()
+	if at := slices.IndexFunc(rivals, func(rival Rival) bool { return c.Defers(rival.Profile) && rival.hasReached() }); at >= 0 {
+		return belongsToSuperior(rivals[at].Profile)
+	}
+	switch {
+	case c.Defers(owner):
+		return belongsToSuperior(owner)
+	case c.Overrides(owner):
+		// Its records hold the tenant's hooks and values, which would be run with the hub's rights.
+		return conflict("it belongs to profile %s, and a tenant's release is never taken over; remove it from that Profile", owner)
+	}
 	if owner == "" || agent != c.Agent {
 		if c.TakeOwnership {
 			return nil

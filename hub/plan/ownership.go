@@ -30,6 +30,7 @@ type Rival struct {
 	Profile string
 	Tier    int32
 	// Active is false for a profile that left its records behind, or that a new hub has yet to be given.
+	// To a ClusterProfile no Profile is active, so that none can hold up or inherit what it drops.
 	Active bool
 	Object *render.Object
 	Entry  *v1alpha1.Entry
@@ -62,7 +63,12 @@ func (c Claimant) titleTo(step *Step, live metav1.Object, rivals []Rival) (Title
 	owner := live.GetAnnotations()[v1alpha1.OwnerAnnotation]
 	elsewhere := c.deliveredElsewhere(live)
 	holder := slices.IndexFunc(rivals, func(rival Rival) bool { return rival.Profile == owner })
+	superior := c.Superior(step.Entry, live, rivals)
 	switch {
+	case step.Key.Is(v1alpha1.KindNamespace) && c.isTenant(c.Profile):
+		return c.titleToNamespace(step, live, rivals)
+	case superior != "":
+		return 0, belongsToSuperior(superior)
 	case step.Key.Is(v1alpha1.KindNamespace) && elsewhere:
 		return Borrowed, nil
 	case step.Key.Is(v1alpha1.KindNamespace):
@@ -93,7 +99,11 @@ func (c Claimant) Outranked(step *Step, rivals []Rival) error {
 	}
 	var best *Rival
 	for i, rival := range rivals {
-		if rival.Active && rival.Entry != nil && rival.Entry.UID != "" && (best == nil || rival.Tier < best.Tier) {
+		switch {
+		case !rival.Active || rival.Entry == nil || rival.Entry.UID == "":
+		case c.Defers(rival.Profile):
+			return belongsToSuperior(rival.Profile)
+		case best == nil || rival.Tier < best.Tier:
 			best = &rivals[i]
 		}
 	}
@@ -105,6 +115,9 @@ func (c Claimant) Outranked(step *Step, rivals []Rival) error {
 
 func (c Claimant) outranks(holder Rival) error {
 	switch {
+	case c.Overrides(holder.Profile):
+	case c.Defers(holder.Profile):
+		return belongsToSuperior(holder.Profile)
 	case holder.Active && c.Tier >= holder.Tier:
 		return conflict("it belongs to profile %s (tier %d); give this profile a lower tier, or remove the object from one of them",
 			holder.Profile, holder.Tier)
@@ -131,7 +144,7 @@ func conflict(format string, args ...any) error {
 // MayDelete reports whether a live object is still the one that the entry stands for.
 func (c Claimant) MayDelete(entry *v1alpha1.Entry, live metav1.Object) bool {
 	owner := live.GetAnnotations()[v1alpha1.OwnerAnnotation]
-	if c.deliveredElsewhere(live) || owner != "" && owner != c.Profile && !c.SharesIdentical {
+	if c.deliveredElsewhere(live) || c.Defers(owner) || owner != "" && owner != c.Profile && !c.SharesIdentical {
 		return false
 	}
 	// Another UID is ours if we made the object and crashed before recording it.

@@ -89,6 +89,9 @@ func (r *Reading) chartIn(ctx context.Context, source *Content, path string, cha
 }
 
 func (r *Reading) publishedChart(ctx context.Context, name string, chart *v1alpha1.HelmChart, namespace string) (*Content, error) {
+	if folder := r.store.config.StandIns.chart(chart); folder != nil {
+		return r.chartIn(ctx, folder, "", chart, namespace)
+	}
 	if chart.ChartVersion == "" || name == "" && !strings.HasPrefix(chart.RepositoryURL, "oci://") {
 		return nil, tree.Invalid("a chart from a repository or registry needs chartName and chartVersion")
 	}
@@ -156,7 +159,7 @@ func (from *repositories) download(address, name, version string) (*Content, err
 		k.interval = from.reading.store.rangeInterval
 	}
 	return from.reading.download(k, func(ctx context.Context, mark string) (remote.Result, error) {
-		access, err := k.access(from.credentials)
+		access, err := from.reading.access(k, from.credentials)
 		if err != nil {
 			return remote.Result{}, err
 		}

@@ -31,6 +31,12 @@ type read struct {
 
 // Get returns the content of a ConfigMap or Secret.
 func (r *Reading) Get(ctx context.Context, ref Ref) (*Content, error) {
+	if err := r.permit(ctx, ref.resource(), ref.Namespace, ref.Name); err != nil {
+		return nil, fmt.Errorf("%s %w", ref, err)
+	}
+	if content := r.store.config.StandIns.data(ref); content != nil {
+		return content, nil
+	}
 	r.store.mu.Lock()
 	source := r.subscribe(ref)
 	if source.read == nil {

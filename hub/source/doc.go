@@ -8,4 +8,7 @@
 // give the same address, credentials and settings. A reading never waits for
 // that: it gets ErrPending, or the outcome of the latest attempt, and its user
 // is woken when the outcome changes. Errors hold a problem.Problem and no secret.
+//
+// A tenant's reading gets only objects of its namespace that its account may
+// read, and shares no download with readings that may fetch from elsewhere.
 package source

@@ -29,6 +29,8 @@ type downloadKey struct {
 	credentials, ca, keyring        string
 	dockerKey                       string
 	insecure, plainHTTP, everywhere bool
+	// tenant is the namespace whose fence the download stays within, if any.
+	tenant string
 	// interval is 0 for something that never changes.
 	interval time.Duration
 }
@@ -38,6 +40,7 @@ type attempt func(ctx context.Context, mark string) (remote.Result, error)
 
 // download returns the outcome of the latest attempt, and starts the attempts if nobody has.
 func (r *Reading) download(k downloadKey, try attempt) (*Content, error) {
+	k.tenant = r.account.Namespace
 	latest := r.follow(k, func(ctx context.Context, f *feed) { r.store.poll(ctx, f, k, try) }).now()
 	content, _ := latest.value.(*Content)
 	return content, latest.err

@@ -16,6 +16,9 @@ import (
 // Fetch returns the whole of a source, whatever its path. namespace is the default for the
 // source and for its Secret. Errors name the source.
 func (r *Reading) Fetch(ctx context.Context, ref v1alpha1.SourceRef, namespace string) (content *Content, err error) {
+	if content := r.store.config.StandIns.source(ref, namespace); content != nil && (ref.Kind == "" || r.reaches(cmp.Or(ref.Namespace, namespace))) {
+		return content, nil
+	}
 	switch {
 	case ref.Git != nil:
 		content, err = r.git(ctx, ref.Git, namespace)
@@ -50,7 +53,7 @@ func (r *Reading) git(ctx context.Context, from *v1alpha1.GitSource, namespace s
 		k.interval = intervalOf(from.Polling)
 	}
 	return r.download(k, func(ctx context.Context, mark string) (remote.Result, error) {
-		access, err := remote.ReadAccess(secret.Files, "")
+		access, err := r.access(k, secret)
 		if err != nil {
 			return remote.Result{}, err
 		}
@@ -68,7 +71,7 @@ func (r *Reading) remoteURL(ctx context.Context, from *v1alpha1.RemoteURL, names
 		k.interval = intervalOf(from.Polling)
 	}
 	return r.download(k, func(ctx context.Context, mark string) (remote.Result, error) {
-		access, err := k.access(secret)
+		access, err := r.access(k, secret)
 		if err != nil {
 			return remote.Result{}, err
 		}
@@ -88,9 +91,10 @@ func (r *Reading) remoteURL(ctx context.Context, from *v1alpha1.RemoteURL, names
 	})
 }
 
-func (k downloadKey) access(credentials *Content) (remote.Access, error) {
+func (r *Reading) access(k downloadKey, credentials *Content) (remote.Access, error) {
 	access, err := remote.ReadAccess(credentials.Files, k.dockerKey)
 	access.Insecure, access.PlainHTTP, access.Everywhere = k.insecure, k.plainHTTP, k.everywhere
+	access.Fence = r.fence()
 	return access, err
 }
 

@@ -38,7 +38,7 @@ func (r *Reading) flux(ctx context.Context, ref Ref) (*Content, error) {
 		if err != nil {
 			return remote.Result{}, err
 		}
-		return remote.With(remote.Access{}, address, func(client *remote.Client) (remote.Result, error) {
+		return remote.With(remote.Access{Fence: r.fence()}, address, func(client *remote.Client) (remote.Result, error) {
 			return client.Archive(ctx, address, k.version)
 		})
 	})

@@ -18,6 +18,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/tenant"
 	"mooring.dev/mooring/test/servers"
 )
 
@@ -76,12 +77,13 @@ func (r *rig) secret(name string, data texts) *v1alpha1.SecretRef {
 type user struct {
 	*rig
 	User
-	read func(*Reading) (*Content, error)
+	read    func(*Reading) (*Content, error)
+	account tenant.Account
 }
 
 func (r *rig) user(read func(*Reading) (*Content, error)) *user {
 	id := User{ObjectKey: client.ObjectKey{Name: rand.Text()}}
-	return &user{r, id, read}
+	return &user{rig: r, User: id, read: read}
 }
 
 func (r *rig) fetcher(ref v1alpha1.SourceRef) *user {
@@ -96,7 +98,7 @@ func (u *user) pass() (*Content, error) {
 	for len(u.bell(u.User)) > 0 {
 		<-u.bell(u.User)
 	}
-	reading := u.store.Begin(u.User)
+	reading := u.store.BeginAs(u.User, u.account)
 	defer reading.End()
 	return u.read(reading)
 }

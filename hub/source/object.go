@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
+	"mooring.dev/mooring/hub/connect"
 	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/hub/source/tree"
 )
@@ -49,9 +50,15 @@ func (k objectKey) String() string {
 // Object returns any object on the hub, without its managedFields. It is shared and must not be changed.
 // The namespace is ignored if the kind has none.
 func (r *Reading) Object(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
+	if object := r.store.config.StandIns.object(kind, namespace, name); object != nil && r.reaches(object.GetNamespace()) {
+		return object, nil
+	}
 	k := objectKey{kind, namespace, name}
 	if name == "" {
 		return nil, tree.Invalid("a reference to a %s has no name", kind.Kind)
+	}
+	if !connect.WellFormed(kind.GroupVersion()) {
+		return nil, tree.Invalid("the reference to %s has no valid apiVersion", k)
 	}
 	served := r.follow(kindKey(kind), func(ctx context.Context, f *feed) { r.store.awaitKind(ctx, f, kind) }).await(ctx)
 	if served.err != nil {
@@ -62,6 +69,9 @@ func (r *Reading) Object(ctx context.Context, kind schema.GroupVersionKind, name
 		k.namespace = ""
 	} else if namespace == "" {
 		return nil, tree.Invalid("%s needs a namespace", k)
+	}
+	if err := r.permit(ctx, mapping.Resource, k.namespace, name); err != nil {
+		return nil, fmt.Errorf("%s %w", k, err)
 	}
 	found := r.follow(k, func(ctx context.Context, f *feed) { r.store.watchObject(ctx, f, mapping.Resource, k) }).await(ctx)
 	if found.err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/problem"
+	"mooring.dev/mooring/hub/tenant"
 )
 
 var (
@@ -32,6 +33,8 @@ type User struct {
 // Config is what a store needs from the hub.
 type Config struct {
 	Tenancy Tenancy
+	// StandIns is set only for a preview.
+	StandIns StandIns
 	// Live is an uncached reader of ConfigMaps and Secrets.
 	Live client.Reader
 	// Dynamic reads and watches other objects.
@@ -55,13 +58,15 @@ type Store struct {
 	used    map[User]map[key]bool
 }
 
-// key identifies a source: a Ref, a kindKey, an objectKey or a downloadKey.
+// key identifies a source: a Ref, a kindKey, an objectKey, a downloadKey, a rightKey or a refusalKey.
 type key any
 
 type held struct {
 	users map[User]bool
 	// read is for a Ref. It is replaced, never reset, so that a change during a read is not lost.
 	read *read
+	// right is for a rightKey.
+	right *right
 	// feed is for every other key.
 	feed *feed
 }
@@ -76,8 +81,9 @@ func NewStore(ctx context.Context, config Config) *Store {
 
 // Reading is one pass of a user over its sources.
 type Reading struct {
-	store *Store
-	user  User
+	store   *Store
+	user    User
+	account tenant.Account
 	// keys is guarded by the store's mutex.
 	keys map[key]bool
 }

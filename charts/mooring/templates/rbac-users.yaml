@@ -28,3 +28,17 @@ rules:
   - apiGroups: [mooring.dev]
     resources: [clustersummaries]
     verbs: [patch]
+---
+# For a RoleBinding in a tenant's namespace. Whoever could edit a WorkloadCluster
+# could draw any ClusterProfile's content, so tenants only read those.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "mooring.clusterMetadata" "mooring-tenant" | nindent 2 }}
+rules:
+  - apiGroups: [mooring.dev]
+    resources: [profiles]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [mooring.dev]
+    resources: [clustersummaries, workloadclusters]
+    verbs: [get, list, watch]

@@ -33,6 +33,9 @@ type Access struct {
 	Insecure, PlainHTTP bool
 
 	Identity, KnownHosts []byte
+
+	// Fence is set for a tenant.
+	Fence *Fence
 }
 
 // ReadAccess reads the keys of a Secret. dockerKey names a Docker config in it, if that is not under a usual key.

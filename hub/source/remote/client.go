@@ -26,8 +26,8 @@ const (
 type Client struct {
 	access Access
 	// home is the server that the login is for.
-	home *url.URL
-	http *http.Client
+	home      *url.URL
+	transport http.RoundTripper
 }
 
 // ParseURL parses an address. Its error does not repeat the address, which may hold a password.
@@ -59,11 +59,16 @@ func With(access Access, home *url.URL, download func(*Client) (Result, error)) 
 		DisableCompression: true,
 	}
 	defer transport.CloseIdleConnections()
-	result, err := download(&Client{access, home, &http.Client{Transport: transport, CheckRedirect: checkRedirect}})
+	result, err := download(&Client{access, home, transport})
 	if err != nil {
 		return Result{}, access.Explain(err)
 	}
 	return result, nil
+}
+
+// http returns a client that stays within the fence, or on the host of a registry that has passed it.
+func (c *Client) http(registry string) *http.Client {
+	return &http.Client{Transport: fenced{c.transport, c.access.Fence, registry}, CheckRedirect: checkRedirect}
 }
 
 // checkRedirect is stricter than net/http, which shows credentials to other ports and to subdomains.
@@ -139,7 +144,7 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 	case login.Token != "":
 		header.Set("Authorization", "Bearer "+login.Token)
 	}
-	return c.http.Do(request)
+	return c.http("").Do(request)
 }
 
 func userAgent() string { return "mooring-hub/" + version.String() }

@@ -35,6 +35,9 @@ func withSSH(ctx context.Context, access Access, repository *url.URL, use func(*
 	if repository.Path == "" || strings.HasPrefix(repository.Path, "-") {
 		return Result{}, tree.Invalid("the address names no repository")
 	}
+	if err := access.Fence.check(&url.URL{Scheme: "ssh", Host: repository.Host, Path: repository.Path}); err != nil {
+		return Result{}, err
+	}
 	server := net.JoinHostPort(repository.Hostname(), cmp.Or(repository.Port(), "22"))
 	config, err := sshConfig(access, server)
 	if err != nil {

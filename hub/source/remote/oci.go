@@ -36,7 +36,11 @@ func (c *Client) Repository(address *url.URL) (*Repository, error) {
 	if err != nil {
 		return nil, tree.Invalid("the address is not of the form oci://host/repository[:tag or @digest]")
 	}
-	login := c.access.loginFor(c.home, &url.URL{Scheme: address.Scheme, Host: address.Host, Path: "/" + reference.Repository})
+	untagged := &url.URL{Scheme: address.Scheme, Host: address.Host, Path: "/" + reference.Repository}
+	if err := c.access.Fence.check(untagged); err != nil {
+		return nil, err
+	}
+	login := c.access.loginFor(c.home, untagged)
 	credential := auth.Credential{AccessToken: login.Token, RefreshToken: login.identityToken}
 	if login.Username != "" {
 		credential = auth.Credential{Username: login.Username, Password: cmp.Or(login.Password, login.Token), RefreshToken: login.identityToken}
@@ -44,7 +48,7 @@ func (c *Client) Repository(address *url.URL) (*Repository, error) {
 	return &Repository{&orasremote.Repository{
 		Reference: reference, PlainHTTP: c.access.PlainHTTP,
 		Client: &auth.Client{
-			Client: c.http, Header: http.Header{"User-Agent": {userAgent()}}, Cache: auth.NewCache(),
+			Client: c.http(reference.Host()), Header: http.Header{"User-Agent": {userAgent()}}, Cache: auth.NewCache(),
 			Credential: auth.StaticCredential(reference.Registry, credential),
 		},
 	}}, nil
