@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -97,7 +98,7 @@ func (p *pairing) qualify(failure *problem.Problem) *problem.Problem {
 		return problem.Stall(v1alpha1.ReasonApprovalRequired,
 			"one edit withdraws the profile from most of its clusters, which waits for approval; "+
 				"undo the edit, or run `mooring approve %s %s` (the annotation %s=%[2]s on the profile does the same)",
-			p.profile.Name, revision, v1alpha1.ApproveAnnotation)
+			path.Join(p.profile.Namespace, p.profile.Name), revision, v1alpha1.ApproveAnnotation)
 	case withdrawal != nil && p.profile.Spec.WithdrawalDelay != nil && p.profile.DeletionTimestamp == nil:
 		return problem.Wait(v1alpha1.ReasonWithdrawing, "the cluster no longer matches, and keeps its add-ons until %s",
 			withdrawal.Since.Add(p.profile.Spec.WithdrawalDelay.Duration).UTC().Format(time.RFC3339))

@@ -84,6 +84,14 @@ func (p Policy) stageOf(cluster labels.Set) int {
 	return slices.IndexFunc(p.stages, func(stage stagePolicy) bool { return stage.selector.Matches(cluster) })
 }
 
+// StageOf returns the name of the stage for a cluster with those labels, which is empty if none selects it.
+func (p Policy) StageOf(cluster labels.Set) string {
+	if at := p.stageOf(cluster); at >= 0 {
+		return p.stages[at].Name
+	}
+	return ""
+}
+
 // Timing is how long one cluster may take to become healthy, and must then stay so. Zero is no limit, and no soak.
 type Timing struct {
 	Deadline, Soak time.Duration

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -152,11 +153,7 @@ func (s *stage) describe(d *deciding, behind, held string) {
 	case behind != "":
 		status.State, status.Message = v1alpha1.StagePending, "it waits for stage "+behind
 	case status.State == v1alpha1.StageAwaitingApproval:
-		name := d.profile.Name
-		if d.profile.Namespace != "" {
-			name += " -n " + d.profile.Namespace
-		}
-		status.Message = fmt.Sprintf("it waits for `mooring approve %s %s`", name, status.Approval)
+		status.Message = fmt.Sprintf("it waits for `mooring approve %s %s`", path.Join(d.profile.Namespace, d.profile.Name), status.Approval)
 	default:
 		status.State, status.Message = v1alpha1.StageProgressing, unfinished
 	}
