@@ -73,7 +73,7 @@ func (t *task) explain(err error) *problem.Problem {
 		hint = "its namespace is being deleted, and is created again once it is gone"
 	case apierrors.IsForbidden(err):
 		p.Sort, p.Reason = problem.Stalled, v1alpha1.ReasonForbidden
-		hint = t.ForbiddenHint(t.Op)
+		hint = t.ForbiddenHint(err, t.Op)
 	case apierrors.IsNotFound(err) && !objectMissing(err):
 		t.result.Await = AnyCRD()
 		return UnknownKind(t.Node)
@@ -92,11 +92,13 @@ func (t *task) explain(err error) *problem.Problem {
 }
 
 // ForbiddenHint says what to do when the server forbids an operation.
-func (a *Applier) ForbiddenHint(op plan.Op) string {
+func (a *Applier) ForbiddenHint(refusal error, op plan.Op) string {
 	account := a.Cluster.Account
 	switch {
 	case !account.IsTenant():
 		return "grant the right to the identity in the cluster's kubeconfig, or satisfy the policy that refuses it"
+	case strings.Contains(refusal.Error(), "cannot impersonate"):
+		return fmt.Sprintf("let the hub impersonate %s", account)
 	case op == plan.Delete || op == plan.Release:
 		return fmt.Sprintf("grant the right to %s, or have someone else delete it; a withdrawal can also be given up by annotating the Profile %s=true",
 			account, v1alpha1.AbandonAnnotation)

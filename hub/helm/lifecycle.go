@@ -180,7 +180,7 @@ func (o *operation) explain(err error) *problem.Problem {
 	}
 	if apierrors.IsForbidden(err) && o.Applier.Cluster.Account.IsTenant() {
 		failure.Reason = v1alpha1.ReasonForbidden
-		failure.Message += "; " + o.Applier.ForbiddenHint(o.step.Op)
+		failure.Message += "; " + o.Applier.ForbiddenHint(err, o.step.Op)
 	}
 	failure.Message = fmt.Sprintf("%s: %s", SourceOf(o.step.Key.Namespace, o.step.Key.Name), problem.Clip(failure.Message, 1000))
 	return failure

@@ -26,7 +26,7 @@ import (
 func (o *operation) leave(ctx context.Context) error {
 	record, claimant := o.history.latest(), o.Applier.Claimant
 	if o.step.Key.Kind == render.ReleaseAbsence || record == nil || record.Info.Status == common.StatusUninstalled ||
-		record.Labels[registrationLabel] != claimant.Agent || plan.Wanted(o.Applier.Rivals(o.step.Key)) {
+		record.Labels[registrationLabel] != claimant.Agent || claimant.HasHeir(o.step.Key, o.Applier.Rivals(o.step.Key)) {
 		return nil
 	}
 	if owner := record.Labels[ownerLabel]; claimant.Defers(owner) || claimant.Overrides(owner) {

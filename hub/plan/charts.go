@@ -114,7 +114,7 @@ func (c Claimant) TitleToRelease(step *Step, owner, agent string, rivals []Rival
 		return belongsToSuperior(owner)
 	case c.Overrides(owner):
 		// Its records hold the tenant's hooks and values, which would be run with the hub's rights.
-		return conflict("it belongs to profile %s, and a tenant's release is never taken over; remove it from that Profile", owner)
+		return conflict("it belongs to profile %s, and a tenant's release is never taken over; remove it from that Profile, or uninstall it with Helm", owner)
 	}
 	if owner == "" || agent != c.Agent {
 		if c.TakeOwnership {

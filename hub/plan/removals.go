@@ -31,7 +31,7 @@ func Removals(s *Situation, leftovers []*v1alpha1.Entry, held map[string]int) []
 		switch {
 		case entry.State == v1alpha1.EntryExternal && !render.IsMilestone(node.Key):
 			step.Reason = "it is someone else's"
-		case Wanted(s.Rivals[node.Key]):
+		case s.Claimant.HasHeir(node.Key, s.Rivals[node.Key]):
 			step.Reason = "another profile wants it"
 			step.Offered = !Keeps(node.Key, declaredPolicy(node)) && !render.IsMilestone(node.Key) &&
 				!slices.ContainsFunc(s.Rivals[node.Key], func(rival Rival) bool { return rival.hasTaken(entry) })

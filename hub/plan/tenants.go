@@ -10,6 +10,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
+	"mooring.dev/mooring/hub/render"
 )
 
 // IsTenant reports whether an ID is that of a Profile. On the management cluster, IDs end in a dot and a hash.
@@ -89,6 +90,11 @@ func (c Claimant) partners(node *Node, rivals []Rival) []Rival {
 		return rivals
 	}
 	return nil
+}
+
+// HasHeir reports whether another profile will take over what the claimant drops. No ClusterProfile takes a tenant's release.
+func (c Claimant) HasHeir(key v1alpha1.ObjectKey, rivals []Rival) bool {
+	return slices.ContainsFunc(rivals, func(rival Rival) bool { return rival.Active && (!render.IsMilestone(key) || !c.Defers(rival.Profile)) })
 }
 
 // Confine fails if an object is anywhere but in the namespace.

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/fleet"
 )
 
 var _ = Describe("A Profile beside a ClusterProfile", func() {
@@ -116,6 +117,23 @@ var _ = Describe("A Profile's local content", func() {
 		}
 		t.withdraw(ctx)
 		Expect(w.liveOn(box.Management, here).lookUp(ctx)).To(beNotFound())
+	})
+
+	It("needs the hub's right to impersonate in its namespace", func(ctx context.Context) {
+		narrowHubRights(ctx)
+		Expect(box.Management.EnsureNamespace(ctx, fleet.LocalNamespace)).To(Succeed())
+		for _, object := range exampleObjects("local-rights.yaml")[1:] {
+			grantToHub(ctx, object)
+		}
+		w.grantTenant(ctx, box.Management, tenantRight{resource: "configmaps", verbs: tenantVerbs})
+		t := w.tenantFromYAML(ctx, "app", local)
+		t.awaitRefusal(ctx, v1alpha1.ReasonForbidden, "let the hub impersonate")
+
+		const identity = `apiVersion: rbac.authorization.k8s.io/v1, metadata: {namespace: $NS, name: act}`
+		grantToHub(ctx, decode(w.expand(`{`+identity+`, kind: Role, rules: [{apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}]}`)))
+		grantToHub(ctx, decode(w.expand(`{`+identity+`, kind: RoleBinding, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: act}}`)))
+		t.awaitReady(ctx)
+		t.withdraw(ctx)
 	})
 
 	It("shares nothing with a ClusterProfile's, even if it is the same", func(ctx context.Context) {

@@ -221,6 +221,21 @@ var _ = Describe("A Profile that may fetch", Ordered, ContinueOnFailure, func() 
 		Expect(h.live(service("farewell")).lookUp(ctx)).To(beNotFound())
 	})
 
+	It("uninstalls its release before a ClusterProfile installs one of that name, which gets none of its values", func(ctx context.Context) {
+		h.letTenantManage(ctx, "configmaps")
+		allowRecords(ctx)
+		t := install(ctx, `values: "from: tenant",`, templatedConfig("settings", `.Values.from | default "chart"`))
+		t.awaitReady(ctx)
+		platform := h.install(ctx, h.chart(h.name, "{releaseName: app, options: {upgradeOptions: {reuseValues: true}}}"))
+		Eventually(ctx, platform.summary).Should(beStalled(v1alpha1.ReasonConflict, "a tenant's release"))
+		Expect(h.keyOf("settings")(ctx)).To(Equal("tenant"))
+
+		t.withdraw(ctx)
+		platform.awaitReady(ctx)
+		Expect(h.keyOf("settings")(ctx)).To(Equal("chart"))
+		Expect(h.history(ctx, "app")).To(Equal("1 deployed"))
+	})
+
 	It("gets a Flux source only if its account may, and its artifact only from an allowed address", func(ctx context.Context) {
 		h.letTenantManage(ctx, "configmaps")
 		installFluxSource(ctx, v1alpha1.KindBucket, "buckets")
