@@ -76,7 +76,8 @@ func (s *session) share(ctx context.Context, r recipe, held *pins) (made *attemp
 		return s.build(ctx, r, func() {})
 	}
 	// Clusters that give different answers each try the outputs that those before them have made.
-	for key := r.basis + " " + variant; ; key += " " + made.output.Revision {
+	// The basis is a short hash, so what a tenant has made stays in its namespace.
+	for key := s.Connection.Account.Namespace + " " + r.basis + " " + variant; ; key += " " + made.output.Revision {
 		own := false
 		made, err = s.attempts.get(key, held, func(heldUp func()) (*attempt, error) {
 			own = true

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"path"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,7 +39,7 @@ func (r *summaryReconciler) compose(ctx context.Context, p *pairing, site *deliv
 // order returns what the passes of a pairing have in common, on its cluster and on the management cluster.
 func (r *summaryReconciler) order(p *pairing, goal delivery.Goal) delivery.Order {
 	return delivery.Order{
-		Profile: p.profile.Name, ID: p.id, Generation: p.profile.Generation, Spec: &p.profile.Spec, Goal: goal,
+		Profile: path.Join(p.profile.Namespace, p.profile.Name), ID: p.id, Generation: p.profile.Generation, Spec: &p.profile.Spec, Goal: goal,
 		Account:   tenant.AccountOf(p.profile),
 		Validated: p.summary.Status.Validated,
 		Approved:  func(revision string) bool { return match.Approved(p.profile, revision) },

@@ -103,14 +103,10 @@ func (p *pass) summarizeApproval(revision string) {
 	}
 	first := p.removals[slices.IndexFunc(p.removals, func(step plan.Step) bool { return step.Held })]
 	p.outcome.AwaitingApproval = revision
-	profile := p.order.Profile
-	if p.order.Account.IsTenant() {
-		profile = "-n " + p.order.Account.Namespace + " " + profile
-	}
 	p.problems = append(p.problems, problem.Stall(v1alpha1.ReasonApprovalRequired,
 		"%s is missing, is empty or has lost most of its objects, so the deletion of %d waits for approval; "+
 			"restore the source, or run `mooring approve %s %s` (the annotation %s=%[4]s on the profile does the same)",
-		first.Entry.Source, held, profile, revision, v1alpha1.ApproveAnnotation))
+		first.Entry.Source, held, p.order.Profile, revision, v1alpha1.ApproveAnnotation))
 }
 
 func (p *pass) objectProblems() []objectProblem {

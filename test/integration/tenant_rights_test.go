@@ -148,6 +148,14 @@ var _ = Describe("A Profile in a workload cluster", func() {
 		Eventually(ctx, w.keyOf("settings")).Should(Equal("1"))
 	})
 
+	It("says how to approve a mass deletion", func(ctx context.Context) {
+		w.letTenantManage(ctx, "configmaps")
+		t := w.deliverAsTenant(ctx, "app", "", settings)
+		t.awaitReady(ctx)
+		t.redeclare(ctx)
+		t.awaitRefusal(ctx, v1alpha1.ReasonApprovalRequired, "mooring approve "+w.name+"/app ")
+	})
+
 	It("acts as the account that it names now", func(ctx context.Context) {
 		w.letTenantManage(ctx, "configmaps")
 		t := w.deliverAsTenant(ctx, "app", "", settings)
