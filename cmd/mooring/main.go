@@ -1,4 +1,4 @@
-// Command mooring installs a hub, registers clusters with it and shows how the fleet stands.
+// Command mooring installs a hub, and shows and steers its fleet.
 package main
 
 import (
@@ -12,7 +12,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := command.Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	code := command.RunAs(ctx, os.Args[0], os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
 }

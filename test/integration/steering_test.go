@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -62,11 +61,9 @@ func (p *profile) approveByCLI(ctx context.Context) string {
 
 func mooringOutput(ctx context.Context, args ...string) string {
 	GinkgoHelper()
-	cli, err := box.Binary(ctx, sandbox.CLIBinary)
-	Expect(err).NotTo(HaveOccurred())
-	out, err := exec.CommandContext(ctx, cli, append(args, "--kubeconfig", box.Management.KubeconfigFile(sandbox.AdminUser))...).CombinedOutput()
-	Expect(err).NotTo(HaveOccurred(), "%s", out)
-	return string(out)
+	outcome := cliOn(ctx, box.Management, args...)
+	Expect(outcome.Code).To(BeZero(), "%s", outcome.Output)
+	return outcome.Output
 }
 
 // awaitHold returns the one revision that the profile waits to have approved, once that is none of the earlier ones.

@@ -1,4 +1,4 @@
-// Package approve lets a profile's held deletions go ahead.
+// Package approve lets a profile's held deletions and stages go ahead.
 package approve
 
 import (
@@ -13,64 +13,82 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/find"
 	"mooring.dev/mooring/cmd/mooring/status"
 	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
 // Run approves one awaited revision or, if revision is empty, those that the profile's status lists. It prints what they held.
-func Run(ctx context.Context, c client.Client, name, revision string, out io.Writer) error {
-	var fleet *status.Fleet
+func Run(ctx context.Context, hub find.Hub, name, revision string, out io.Writer) error {
+	var fleet status.Fleet
 	var revisions []string
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
-		if fleet, err = status.Read(ctx, c, status.Scope{Profile: name}); err != nil {
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		profile, err := hub.ProfileToChange(ctx, name)
+		if err != nil {
 			return err
 		}
-		profile, summaries := fleet.Profile()
+		summaries, err := hub.Summaries(ctx, client.ObjectKeyFromObject(profile))
+		if err != nil {
+			return err
+		}
 		if revisions, err = choose(profile, summaries, revision); err != nil {
 			return err
 		}
-		patch := client.MergeFromWithOptions(profile.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		fleet = status.Fleet{Profiles: []*v1alpha1.AnyProfile{profile}, Summaries: summaries}
 		approved := slices.Concat(stillNeeded(profile, summaries), revisions)
 		slices.Sort(approved)
-		metav1.SetMetaDataAnnotation(&profile.ObjectMeta, v1alpha1.ApproveAnnotation, strings.Join(slices.Compact(approved), ","))
-		return c.Patch(ctx, profile, patch)
+		patched := profile.DeepCopy()
+		metav1.SetMetaDataAnnotation(&patched.ObjectMeta, v1alpha1.ApproveAnnotation, strings.Join(slices.Compact(approved), ","))
+		return hub.Patch(ctx, find.Typed(patched), client.MergeFromWithOptions(find.Typed(profile), client.MergeFromWithOptimisticLock{}))
 	})
 	if err != nil {
 		return err
 	}
-	if err := fleet.Holds(revisions).Write(out); err != nil {
+	released := slices.DeleteFunc(fleet.Holds(), func(hold status.Hold) bool { return !slices.Contains(revisions, hold.Revision) })
+	if err := status.HoldTable(released).Write(out); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\nApproved %s for profile %s.\n", terminal.Safe(strings.Join(revisions, ", ")), name)
+	fmt.Fprintf(out, "\nApproved %s for profile %s.\n", terminal.Safe(strings.Join(revisions, ", ")), find.NameOf(fleet.Profiles[0]))
 	return nil
 }
 
-func choose(profile *v1alpha1.ClusterProfile, summaries []v1alpha1.ClusterSummary, revision string) ([]string, error) {
-	listed := profile.Status.AwaitingApproval
+func choose(profile *v1alpha1.AnyProfile, summaries []*v1alpha1.ClusterSummary, revision string) ([]string, error) {
+	listed, name := profile.Status.AwaitingApproval, find.NameOf(profile)
 	// The profile lists only the first ten.
-	awaited := slices.Contains(listed, revision) || slices.ContainsFunc(summaries, func(s v1alpha1.ClusterSummary) bool {
+	awaited := slices.Contains(listed, revision) || slices.ContainsFunc(summaries, func(s *v1alpha1.ClusterSummary) bool {
 		return s.Status.AwaitingApproval == revision && s.Status.ProfileGeneration == profile.Generation
+	}) || slices.ContainsFunc(profile.Status.Rollout.Stages, func(s v1alpha1.StageStatus) bool {
+		return s.Approval == revision && s.State == v1alpha1.StageAwaitingApproval
 	})
 	switch {
 	case profile.Status.ObservedGeneration != profile.Generation:
-		return nil, fmt.Errorf("the hub has not yet acted on the latest change to profile %s; try again", profile.Name)
+		return nil, fmt.Errorf("the hub has not yet acted on the latest change to profile %s; try again", name)
 	case len(listed) == 0:
-		return nil, fmt.Errorf("profile %s waits for no approval", profile.Name)
+		return nil, fmt.Errorf("profile %s waits for no approval", name)
 	case revision == "":
 		return slices.Clone(listed), nil
 	case !awaited:
-		return nil, fmt.Errorf("profile %s does not wait for revision %q, but for %s", profile.Name, revision, strings.Join(listed, ", "))
+		return nil, fmt.Errorf("profile %s does not wait for revision %q, but for %s", name, revision, strings.Join(listed, ", "))
 	}
 	return []string{revision}, nil
 }
 
-// stillNeeded returns the earlier approvals that a cluster is acting on. The others would only wave a later slip through.
-func stillNeeded(profile *v1alpha1.ClusterProfile, summaries []v1alpha1.ClusterSummary) []string {
+// stillNeeded returns the earlier approvals that a cluster or a stage is acting on. The others would only wave a later slip through.
+func stillNeeded(profile *v1alpha1.AnyProfile, summaries []*v1alpha1.ClusterSummary) []string {
+	inUse := map[string]bool{}
+	for _, s := range summaries {
+		if inUse[s.Status.Revision] = true; s.Spec.Withdrawal != nil {
+			inUse[s.Spec.Withdrawal.HeldFor] = true
+		}
+	}
+	for _, stage := range profile.Status.Rollout.Stages {
+		if stage.State != v1alpha1.StageComplete {
+			inUse[stage.Approval] = true
+		}
+	}
 	var needed []string
 	for revision := range strings.SplitSeq(profile.Annotations[v1alpha1.ApproveAnnotation], ",") {
-		if revision = strings.TrimSpace(revision); revision != "" && slices.ContainsFunc(summaries, func(s v1alpha1.ClusterSummary) bool {
-			return s.Status.Revision == revision || s.Spec.Withdrawal != nil && s.Spec.Withdrawal.HeldFor == revision
-		}) {
+		if revision = strings.TrimSpace(revision); revision != "" && inUse[revision] {
 			needed = append(needed, revision)
 		}
 	}

@@ -17,9 +17,12 @@ import (
 const exitFailed = 1
 
 // exitCode, returned by a command, ends it with that code and no message.
-type exitCode int
+type exitCode int //nolint:errname // It is an answer, not a failure.
 
 func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) }
+
+// exitNotReady answers a question about readiness with no.
+const exitNotReady exitCode = 3
 
 const failureCodeAnnotation = "mooring.dev/failure-code"
 

@@ -6,8 +6,10 @@ import (
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/status"
 	"mooring.dev/mooring/test/sandbox"
 )
 
@@ -24,15 +26,34 @@ func (f fleet) testStatus(t *testing.T) {
 	g.Expect(f.mooring(t, "status")).To(succeedWith(And(
 		MatchRegexp(`fleet/north +True +v1.34.3 +InCluster +- +connected`),
 		MatchRegexp(`web +False +1/2 +1 +0 +1 of 2 clusters`),
-		MatchRegexp(`web +fleet/south +ApplyFailed +refused\\x1b\[2J\\nforged line`),
+		MatchRegexp(`ApplyFailed: web on fleet/south\n  refused\\x1b\[2J\\nforged line`),
 		MatchRegexp(`web +fleet/north +Repaired in 7ms +ConfigMap web/new was modified by edit\\a \(data.colour\)\n.*Reported +ConfigMap web/old`),
 		Not(MatchRegexp(`[\x00-\x09\x0b-\x1f]`)),
 	)))
 	g.Expect(f.mooring(t, "status", "web")).To(succeedWith(And(
 		MatchRegexp(`fleet/north +True +abc123 +4/4 +4/4 +0`),
-		MatchRegexp(`fleet/south +Forbidden +Service web/front: over quota`),
+		MatchRegexp(`Service web/front \(Forbidden\): over quota`),
 	)))
 	g.Expect(f.mooring(t, "status", "-n", "default")).To(succeedWith(Not(ContainSubstring("fleet/"))))
+
+	g.Expect(f.mooring(t, "status", "-o", "wide")).To(succeedWith(MatchRegexp(`web +False .* ContinuousWithDriftDetection +100\n`)))
+	g.Expect(f.mooring(t, "status", "--check")).To(And(HaveField("Code", 3), HaveField("Stderr", ""), HaveField("Stdout", ContainSubstring("Not ready:"))))
+	g.Expect(f.mooring(t, "status", "--check", "-n", "default")).To(HaveField("Code", 0), "what fails, fails elsewhere")
+	g.Expect(f.mooring(t, "status", "-o", "xml")).To(failWith("it must be one of json, yaml, wide"))
+	for _, format := range []string{"json", "yaml"} {
+		got := f.mooring(t, "status", "-o", format)
+		g.Expect(got).To(succeedWith(Not(MatchRegexp(`[\x00-\x09\x0b-\x1f\x7f-\x9f]`))))
+		var report status.Report
+		g.Expect(yaml.UnmarshalStrict([]byte(got.Stdout), &report)).To(Succeed())
+		g.Expect(report.Deliveries).To(HaveLen(2))
+		g.Expect(report.Causes).To(ConsistOf(HaveField("Example.Message", "refused\x1b[2J\nforged line\u009b")))
+	}
+
+	g.Expect(f.mooring(t, "drift")).To(succeedWith(MatchRegexp(
+		`^TIME .*\n\S+Z +fleet/south +web +ConfigMap web/old +Deleted +- +Reported +-\n\S+Z +fleet/north +web +ConfigMap web/new +Modified +edit\\a +Repaired in 7ms +data.colour\n$`)))
+	g.Expect(f.mooring(t, "drift", "web", "--since", "10m")).To(succeedWith(And(ContainSubstring("web/new"), Not(ContainSubstring("web/old")))))
+	g.Expect(f.mooring(t, "drift", "--on", "north")).To(succeedWith(And(ContainSubstring("web/new"), Not(ContainSubstring("web/old")))))
+	g.Expect(f.mooring(t, "drift", "-n", "default", "-o", "json")).To(succeedWith(Equal("[]\n")))
 
 	// What was Ready before an edit says nothing about the edit.
 	profile.Spec.Tier = 5
@@ -57,7 +78,7 @@ func (f fleet) reportAsTheHubWould(t *testing.T) *v1alpha1.ClusterProfile {
 
 	for name, status := range deliveries() {
 		summary := &v1alpha1.ClusterSummary{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "web-" + name, Labels: map[string]string{v1alpha1.ProfileLabel: "web"}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "web--" + name, Labels: map[string]string{v1alpha1.ProfileLabel: "web", v1alpha1.ClusterLabel: name}},
 			Spec:       v1alpha1.ClusterSummarySpec{Profile: "web", Cluster: name},
 		}
 		g.Expect(c.Create(ctx, summary)).To(Succeed())
@@ -86,7 +107,7 @@ func deliveries() map[string]v1alpha1.ClusterSummaryStatus {
 			}},
 		},
 		"south": {
-			Conditions: ready(metav1.ConditionFalse, "ApplyFailed", "refused\x1b[2J\nforged line"),
+			Conditions: ready(metav1.ConditionFalse, "ApplyFailed", "refused\x1b[2J\nforged line\u009b"),
 			Pending:    []v1alpha1.ObjectProblem{{Object: object("Service", "front"), Reason: "Forbidden", Message: "over quota"}},
 			RecentDrift: []v1alpha1.Drift{{
 				Object: object("ConfigMap", "old"), Change: v1alpha1.ChangeDeleted, DetectedAt: ago(time.Hour), Outcome: v1alpha1.DriftReported,

@@ -1,37 +1,57 @@
 package status
 
 import (
-	"slices"
 	"strings"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/find"
 	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
 const maxHeldExamples = 3
 
-// Holds lists, cluster by cluster, what approving the revisions would set off.
-func (f *Fleet) Holds(revisions []string) *terminal.Table {
-	return holdTable(f.summaries, func(revision string) bool { return slices.Contains(revisions, revision) })
+// Hold is something that waits for `mooring approve`.
+type Hold struct {
+	Profile string `json:"profile"`
+	// Cluster is empty for a stage.
+	Cluster string `json:"cluster,omitempty"`
+	// Revision is what to approve.
+	Revision string `json:"revision"`
+	// Held is what approving it sets off.
+	Held string `json:"held"`
 }
 
-func (f *Fleet) holdTable() *terminal.Table {
-	return holdTable(f.summaries, func(revision string) bool { return revision != "" })
-}
-
-func holdTable(summaries []v1alpha1.ClusterSummary, shown func(revision string) bool) *terminal.Table {
-	table := terminal.NewTable("PROFILE", "CLUSTER", "REVISION", "HELD")
-	for _, s := range summaries {
-		if shown(s.Status.AwaitingApproval) {
-			table.Add(s.Spec.Profile, clusterOf(&s), s.Status.AwaitingApproval, describeHold(&s))
+// Holds lists the stages that wait for approval, and then the deletions, cluster by cluster.
+func (f *Fleet) Holds() []Hold {
+	holds := []Hold{}
+	for _, p := range f.Profiles {
+		for _, stage := range p.Status.Rollout.Stages {
+			if stage.State == v1alpha1.StageAwaitingApproval {
+				holds = append(holds, Hold{Profile: find.NameOf(p), Revision: stage.Approval,
+					Held: "rollout to stage " + stage.Name + " (" + terminal.Count(stage.Clusters, "cluster") + ")"})
+			}
 		}
+	}
+	for _, s := range f.Summaries {
+		if s.Status.AwaitingApproval != "" {
+			holds = append(holds, Hold{find.Name(s.ProfileKey()), s.ClusterKey().String(), s.Status.AwaitingApproval, describeHold(s)})
+		}
+	}
+	return holds
+}
+
+// HoldTable lays holds out.
+func HoldTable(holds []Hold) *terminal.Table {
+	table := terminal.NewTable("PROFILE", "CLUSTER", "REVISION", "HELD")
+	for _, h := range holds {
+		table.Add(h.Profile, h.Cluster, h.Revision, h.Held)
 	}
 	return table
 }
 
 func describeHold(s *v1alpha1.ClusterSummary) string {
 	if withdrawal := s.Spec.Withdrawal; withdrawal != nil && withdrawal.HeldFor == s.Status.AwaitingApproval {
-		return "withdrawal of " + count(s.Status.Objects.Desired) + " objects"
+		return "withdrawal of " + terminal.Count(s.Status.Objects.Desired, "object")
 	}
 	var objects []string
 	for _, pending := range s.Status.Pending {

@@ -1,173 +1,215 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
-// maxDrifts keeps a large fleet's history from pushing the rest off the screen.
-const maxDrifts = 20
+// These keep one part of a large fleet from pushing the rest off the screen.
+const (
+	maxRows   = 20
+	maxCauses = 10
+	maxNames  = 3
+	maxDrifts = 5
+)
 
-type section struct {
-	title string
-	table *terminal.Table
-	// none is said in place of an empty table. Without it the section is left out.
-	none string
+// Style says how to write a Fleet for a person.
+type Style struct {
+	Palette terminal.Palette
+	// Wide adds columns, and leaves out no row.
+	Wide bool
+	Now  time.Time
 }
 
-// Print writes the fleet's state for a person to read.
-func (f *Fleet) Print(out io.Writer, now time.Time) error {
-	sections := []section{
-		{"Clusters", f.clusterTable(), "None. Add one with `mooring register`."},
-		{"Profiles", f.profileTable(), "None."},
-	}
-	if f.scope.Profile != "" {
-		sections = []section{
-			{"Profile", f.profileTable(), ""},
-			{"Clusters", f.deliveryTable(), "None."},
+type view struct {
+	Report
+	Style
+	scope Scope
+}
+
+// Text writes the fleet's report for a person to read.
+func (f *Fleet) Text(report Report, style Style) string {
+	v := view{report, style, f.Scope}
+	sections := [][2]string{{"Profile", v.profiles()}, {"Clusters", cmp.Or(v.deliveries(), "None.\n")}}
+	if !f.Scope.oneProfile() {
+		sections = [][2]string{
+			{"Clusters", cmp.Or(v.clusters(), f.none("WorkloadClusters", "None. Add one with `mooring register`.\n"))},
+			{"Profiles", cmp.Or(v.profiles(), f.none("Profiles", "None.\n"))},
 		}
 	}
-	sections = append(sections, section{"Not ready", f.failureTable(), ""},
-		section{"Waiting for `mooring approve`", f.holdTable(), ""}, section{"Recent drift", f.driftTable(now), ""})
-
-	separator := ""
-	for _, s := range sections {
-		if s.table.Empty() && s.none == "" {
-			continue
-		}
-		fmt.Fprintf(out, "%s%s:\n", separator, s.title)
-		separator = "\n"
-		if s.table.Empty() {
-			fmt.Fprintln(out, s.none)
-		} else if err := s.table.Write(out); err != nil {
-			return err
+	sections = append(sections, [][2]string{
+		{"Rollouts", v.rollouts()}, {"Not ready", v.causes()}, {"Waiting for `mooring approve`", v.holds()}, {"Recent drift", v.drifts(f.Drifts(time.Time{}))},
+	}...)
+	var parts []string
+	for _, section := range sections {
+		if title, body := section[0], section[1]; body != "" {
+			parts = append(parts, style.Palette.Paint(terminal.Bold, title+":")+"\n"+body)
 		}
 	}
-	return nil
+	return strings.Join(parts, "\n")
 }
 
-func (f *Fleet) clusterTable() *terminal.Table {
-	table := terminal.NewTable("CLUSTER", "READY", "VERSION", "PLACEMENT", "AGENT", "STATUS")
-	for _, c := range f.clusters {
-		ready := readiness(&c, c.Status.Conditions)
-		table.Add(c.Namespace+"/"+c.Name, string(ready.Status), c.Status.Version, string(c.Spec.Agent.Placement),
-			condition(c.Status.Conditions, v1alpha1.AgentReportingCondition).Reason, ready.Message)
+func (f *Fleet) none(kind, otherwise string) string {
+	if f.hides(kind) {
+		return "You may not list " + kind + ".\n"
 	}
-	return table
+	return otherwise
 }
 
-func (f *Fleet) profileTable() *terminal.Table {
-	table := terminal.NewTable("PROFILE", "READY", "CLUSTERS", "STALLED", "DRIFTED", "STATUS")
-	for _, p := range f.profiles {
-		ready, counts := readiness(&p, p.Status.Conditions), p.Status.Clusters
-		table.Add(p.Name, string(ready.Status), fraction(counts.Ready, counts.Matched), count(counts.Stalled), count(counts.Drifted), ready.Message)
+func (v view) table(table *terminal.Table) string {
+	if table.Empty() {
+		return ""
 	}
-	return table
+	return table.Tint("READY", readyColour).Flush(v.Palette)
 }
 
-func (f *Fleet) deliveryTable() *terminal.Table {
-	table := terminal.NewTable("CLUSTER", "READY", "REVISION", "APPLIED", "HEALTHY", "DRIFTED")
-	for _, s := range f.summaries {
-		objects := s.Status.Objects
-		drifted := count(objects.Drifted)
-		if condition(s.Status.Conditions, v1alpha1.DriftedCondition).Status == metav1.ConditionUnknown {
-			drifted = string(metav1.ConditionUnknown) // With no agent reporting, zero would be a guess.
+func (v view) header(always []string, wide ...string) *terminal.Table {
+	if v.Wide {
+		always = append(always, wide...)
+	}
+	return terminal.NewTable(always...)
+}
+
+// shorten cuts a long list down to its first rows that are not fine, and says what it left out.
+func shorten[Row any](v view, rows []Row, limit int, noun string, fine func(Row) bool) (shown []Row, note string) {
+	if v.Wide || len(rows) <= limit {
+		return rows, ""
+	}
+	shown = slices.DeleteFunc(slices.Clone(rows), fine)
+	var omitted []string
+	if len(shown) > limit {
+		omitted = append(omitted, terminal.Count(len(shown)-limit, "more "+noun))
+	}
+	if well := len(rows) - len(shown); well > 0 {
+		omitted = append(omitted, terminal.Count(well, "ready "+noun))
+	}
+	return shown[:min(len(shown), limit)], strings.Join(omitted, " and ") + " not shown; -o wide lists all.\n"
+}
+
+func (v view) clusters() string {
+	table := v.header([]string{"CLUSTER", "READY", "VERSION", "PLACEMENT", "AGENT", "STATUS"}, "LABELS")
+	shown, note := shorten(v, v.Clusters, maxRows, "cluster", func(c Cluster) bool { return c.IsReady() && !c.agentSilent })
+	for _, c := range shown {
+		table.Add(c.Name, string(c.Ready), c.Version, string(c.Placement), c.Agent, c.Message, labels.Set(c.Labels).String())
+	}
+	return v.table(table) + note
+}
+
+func (v view) profiles() string {
+	table := v.header([]string{"PROFILE", "READY", "CLUSTERS", "STALLED", "DRIFTED", "STATUS"}, "MODE", "TIER")
+	shown, note := shorten(v, v.Profiles, maxRows, "profile", func(p Profile) bool { return p.IsReady() && p.Clusters.Drifted == 0 })
+	for _, p := range shown {
+		message := p.Message
+		if !v.Wide && len(v.Causes) > 0 && strings.Contains(message, " clusters ready; ") {
+			message = p.Reason // The causes have the rest.
 		}
-		table.Add(clusterOf(&s), string(f.deliveryReadiness(&s).Status), s.Status.Revision,
-			fraction(objects.Applied, objects.Desired), fraction(objects.Healthy, objects.Desired), drifted)
+		table.Add(p.Name, string(p.Ready), fraction(p.Clusters.Ready, p.Clusters.Matched), count(p.Clusters.Stalled), count(p.Clusters.Drifted),
+			message, string(p.SyncMode), count(p.Tier))
 	}
-	return table
+	return v.table(table) + note
 }
 
-func (f *Fleet) failureTable() *terminal.Table {
-	table := terminal.NewTable("PROFILE", "CLUSTER", "REASON", "MESSAGE")
-	for _, s := range f.summaries {
-		ready := f.deliveryReadiness(&s)
-		if ready.Status == metav1.ConditionTrue {
-			continue
+func (v view) deliveries() string {
+	if !v.scope.oneProfile() {
+		return ""
+	}
+	table := v.header([]string{"CLUSTER", "READY", "REVISION", "APPLIED", "HEALTHY", "DRIFTED", "REASON"}, "PHASE", "MESSAGE")
+	shown, note := shorten(v, v.Deliveries, maxRows, "cluster", func(d Delivery) bool { return d.IsReady() && d.Objects.Drifted == 0 })
+	for _, d := range shown {
+		drifted := count(d.Objects.Drifted)
+		if d.Drifted == metav1.ConditionUnknown {
+			drifted = string(d.Drifted) // With no agent reporting, zero would be a guess.
 		}
-		table.Add(s.Spec.Profile, clusterOf(&s), ready.Reason, ready.Message)
-		if f.scope.Profile == "" {
-			continue
+		table.Add(d.Cluster, string(d.Ready), d.Revision, fraction(d.Objects.Applied, d.Objects.Desired),
+			fraction(d.Objects.Healthy, d.Objects.Desired), drifted, d.Reason, string(d.Phase), d.Message)
+	}
+	return v.table(table) + note
+}
+
+func (v view) causes() string {
+	var text strings.Builder
+	shown, note := shorten(v, v.Causes, maxCauses, "cause", func(Cause) bool { return false })
+	for _, c := range shown {
+		names, example := maxNames, c.Example
+		if v.Wide {
+			names = max(len(c.Clusters), len(c.Profiles))
 		}
-		for _, problem := range s.Status.Pending {
-			table.Add(s.Spec.Profile, clusterOf(&s), problem.Reason, problem.Object.String()+": "+problem.Message)
+		where, from := terminal.Some(c.Clusters, names), ""
+		if len(c.Clusters) > 1 {
+			where, from = terminal.Count(len(c.Clusters), "cluster")+" ("+where+")", example.Cluster+": "
+		}
+		fmt.Fprintf(&text, "%s: %s\n  %s\n", Headline(example.State, v.Palette),
+			terminal.Safe(terminal.Some(c.Profiles, names)+" on "+where), terminal.Safe(from+example.Message))
+		if v.Wide || v.scope.oneProfile() {
+			for _, line := range Obstacles(example.Message, example.Pending) {
+				fmt.Fprintf(&text, "    %s\n", terminal.Safe(line))
+			}
 		}
 	}
-	return table
+	return text.String() + note
 }
 
-func (f *Fleet) driftTable(now time.Time) *terminal.Table {
-	type placed struct {
-		v1alpha1.Drift
-		profile, cluster string
+// Headline is a state's reason, and whether it needs a person.
+func Headline(state State, palette terminal.Palette) string {
+	switch reason := terminal.Safe(state.Reason); {
+	case state.IsReady():
+		return palette.Paint(terminal.Green, reason)
+	case state.Stalled:
+		return palette.Paint(terminal.Red, reason+" (stalled)")
+	default:
+		return palette.Paint(terminal.Yellow, reason)
 	}
-	var drifts []placed
-	for _, s := range f.summaries {
-		for _, d := range s.Status.RecentDrift {
-			drifts = append(drifts, placed{d, s.Spec.Profile, clusterOf(&s)})
+}
+
+// Obstacles describes the pending objects that a condition's message does not.
+func Obstacles(message string, pending []v1alpha1.ObjectProblem) (lines []string) {
+	for _, p := range pending {
+		if !strings.Contains(message, p.Object.String()) || !strings.Contains(message, p.Message) {
+			lines = append(lines, fmt.Sprintf("%s (%s): %s", p.Object, p.Reason, p.Message))
 		}
 	}
-	slices.SortStableFunc(drifts, func(a, b placed) int { return b.DetectedAt.Compare(a.DetectedAt.Time) })
+	return lines
+}
 
-	table := terminal.NewTable("AGE", "PROFILE", "CLUSTER", "OUTCOME", "CHANGE")
-	for _, d := range drifts[:min(len(drifts), maxDrifts)] {
-		table.Add(duration.HumanDuration(max(0, now.Sub(d.DetectedAt.Time))), d.profile, d.cluster, outcome(d.Drift), d.String())
+func (v view) holds() string {
+	shown, note := shorten(v, v.Holds, maxRows, "hold", func(Hold) bool { return false })
+	return v.table(HoldTable(shown)) + note
+}
+
+func (v view) drifts(drifts []Drift) string {
+	table := terminal.NewTable("AGE", "PROFILE", "CLUSTER", "OUTCOME", "CHANGE").Tint("OUTCOME", outcomeColour)
+	older := max(0, len(drifts)-maxDrifts)
+	for _, d := range slices.Backward(drifts[older:]) {
+		table.Add(duration.HumanDuration(max(0, v.Now.Sub(d.DetectedAt.Time))), d.Profile, d.Cluster, outcome(d.Drift), d.String())
 	}
-	return table
-}
-
-func outcome(d v1alpha1.Drift) string {
-	// The two times come from the agent's clock and the hub's, which may disagree.
-	if d.RepairedAt == nil || d.RepairedAt.Time.Before(d.DetectedAt.Time) {
-		return string(d.Outcome)
+	if older > 0 {
+		return v.table(table) + "`mooring drift` lists " + strconv.Itoa(older) + " more.\n"
 	}
-	return fmt.Sprintf("%s in %s", d.Outcome, d.RepairedAt.Sub(d.DetectedAt.Time).Round(100*time.Microsecond))
+	return v.table(table)
 }
 
-// deliveryReadiness also discounts a verdict on an earlier spec of the profile.
-func (f *Fleet) deliveryReadiness(s *v1alpha1.ClusterSummary) metav1.Condition {
-	ready := readiness(s, s.Status.Conditions)
-	outdated := slices.ContainsFunc(f.profiles, func(p v1alpha1.ClusterProfile) bool {
-		return p.Name == s.Spec.Profile && p.Generation > s.Status.ProfileGeneration
-	})
-	if outdated && ready.Status == metav1.ConditionTrue {
-		return unobserved()
+func readyColour(cell string) terminal.Colour {
+	switch metav1.ConditionStatus(cell) {
+	case metav1.ConditionTrue:
+		return terminal.Green
+	case metav1.ConditionFalse:
+		return terminal.Red
+	case metav1.ConditionUnknown:
+		return terminal.Yellow
 	}
-	return ready
+	return ""
 }
-
-// readiness returns the Ready condition, unless it is about an earlier spec.
-func readiness(object metav1.Object, conditions []metav1.Condition) metav1.Condition {
-	ready := condition(conditions, v1alpha1.ReadyCondition)
-	if ready.ObservedGeneration < object.GetGeneration() {
-		return unobserved()
-	}
-	return ready
-}
-
-func unobserved() metav1.Condition {
-	return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonProgressing, Message: "the hub has not yet acted on the latest change"}
-}
-
-func condition(conditions []metav1.Condition, kind string) metav1.Condition {
-	if found := meta.FindStatusCondition(conditions, kind); found != nil {
-		return *found
-	}
-	return metav1.Condition{}
-}
-
-func clusterOf(s *v1alpha1.ClusterSummary) string { return s.Namespace + "/" + s.Spec.Cluster }
 
 func count(n int32) string { return strconv.Itoa(int(n)) }
 

@@ -1,11 +1,8 @@
 package terminal
 
 import (
-	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 )
 
@@ -23,33 +20,27 @@ func Safe(text string) string {
 	return safe.String()
 }
 
-// Table is aligned columns under a header.
-type Table struct {
-	rows [][]string
-}
-
-// NewTable returns a table with no rows.
-func NewTable(header ...string) *Table {
-	return &Table{rows: [][]string{header}}
-}
-
-// Add appends a row.
-func (t *Table) Add(cells ...string) { t.rows = append(t.rows, cells) }
-
-// Empty reports whether no row was added.
-func (t *Table) Empty() bool { return len(t.rows) == 1 }
-
-// Write prints the table, with every cell made Safe and a dash in each empty one.
-func (t *Table) Write(out io.Writer) error {
-	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	for _, row := range t.rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			if cells[i] = Safe(cell); cell == "" {
-				cells[i] = "-"
-			}
-		}
-		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+// Word returns text as one word of a shell command that the user is invited to copy.
+func Word(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+@,"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
 	}
-	return columns.Flush()
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// Count writes a number with its noun: "1 cluster", "2 clusters".
+func Count[N int | int32](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(int(n)) + " " + noun
+}
+
+// Some joins the first few items, and counts the rest.
+func Some(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return strings.Join(items[:limit], ", ") + " and " + strconv.Itoa(len(items)-limit) + " more"
 }
