@@ -100,7 +100,8 @@ func Name(path fieldpath.Path) string {
 	return problem.Clip(strings.TrimPrefix(name.String(), "."), 200)
 }
 
-// Describe lists the changes to an object one a line. Where a value may be secret, it shows only that the field differs.
+// Describe lists the changes to an object one a line, with the lines that differ below a long value.
+// Where a value may be secret, it shows only that the field differs.
 // earlier is the declaration that the object had until now, or nil if that is not known.
 func Describe(changes []Change, earlier, object *render.Object) string {
 	lines := make([]string, len(changes))
@@ -114,6 +115,8 @@ func Describe(changes []Change, earlier, object *render.Object) string {
 			lines[i] = fmt.Sprintf("+ %s: %s", name, after)
 		case change.After == nil:
 			lines[i] = fmt.Sprintf("- %s: %s", name, before)
+		case before != render.Masked && after != render.Masked && (isLong(change.Before) || isLong(change.After)):
+			lines[i] = fmt.Sprintf("~ %s:\n%s", name, describeLines(change.Before, change.After))
 		default:
 			lines[i] = fmt.Sprintf("~ %s: %s -> %s", name, before, after)
 		}

@@ -1,6 +1,8 @@
 package diff_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -11,6 +13,8 @@ import (
 )
 
 func TestDescribe(t *testing.T) {
+	long := strings.Repeat("x", 300)
+	text := func(lines ...string) string { return fmt.Sprintf("{t: %q}", strings.Join(lines, "\n")) }
 	for name, c := range map[string]struct {
 		before, after, want string
 		masked              bool
@@ -25,6 +29,10 @@ func TestDescribe(t *testing.T) {
 		"only the order":          {before: `{l: [{name: a}, {name: b}]}`, after: `{l: [{name: b}, {name: a}]}`, want: `~ l: [{"name":"a"},{"name":"b"}] -> [{"name":"b"},{"name":"a"}]`},
 		"a list without names":    {before: `{l: [1]}`, after: `{l: [1, 2]}`, want: "~ l: [1] -> [1,2]"},
 		"another type":            {before: `{a: {b: 1}}`, after: `{a: 1}`, want: `~ a: {"b":1} -> 1`},
+		"a long text":             {before: text("a", long, "b", "c", "d"), after: text("a", long, "b", "C", "d"), want: "~ t:\n  @ line 3\n    b\n  - c\n  + C\n    d"},
+		"a long line's end":       {before: text(long + "1"), after: text(long + "2"), want: "~ t:\n  @ line 1\n  - …" + long[:40] + "1\n  + …" + long[:40] + "2"},
+		"a long list":             {before: "{l: [" + long + ", a, b]}", after: "{l: [" + long + ", a, c]}", want: "~ l:\n  @ line 2\n    - a\n  - - b\n  + - c"},
+		"a long secret":           {before: text(long, "p"), after: text(long, "q"), masked: true, want: "~ t: *** -> ***"},
 		"secrets":                 {before: `{data: {a: p, b: q}}`, after: `{data: {a: r, c: s}}`, masked: true, want: "~ data.a: *** -> ***\n- data.b: ***\n+ data.c: ***"},
 	} {
 		t.Run(name, func(t *testing.T) {
