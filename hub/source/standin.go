@@ -2,8 +2,11 @@ package source
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -55,7 +58,7 @@ type StandIns struct {
 }
 
 func (s StandIns) source(ref v1alpha1.SourceRef, namespace string) *Content {
-	if len(s.Contents) == 0 {
+	if len(s.Contents) == 0 || ref.Kind == v1alpha1.KindConfigMap || ref.Kind == v1alpha1.KindSecret {
 		return nil
 	}
 	return s.Contents[PlaceOf(ref, namespace)]
@@ -75,4 +78,22 @@ func (s StandIns) object(kind schema.GroupVersionKind, namespace, name string) *
 	unscoped := s.Objects[key]
 	key.Namespace = namespace
 	return cmp.Or(s.Objects[key], unscoped)
+}
+
+// ContentOf returns the keys and annotations of a *corev1.ConfigMap or a *corev1.Secret.
+func ContentOf(object metav1.Object) *Content {
+	files := map[string][]byte{}
+	switch object := object.(type) {
+	case *corev1.Secret:
+		maps.Copy(files, object.Data)
+	case *corev1.ConfigMap:
+		maps.Copy(files, object.BinaryData)
+		for name, text := range object.Data {
+			files[name] = []byte(text)
+		}
+	}
+	content := NewContent(files)
+	content.Annotations = object.GetAnnotations()
+	delete(content.Annotations, corev1.LastAppliedConfigAnnotation)
+	return content
 }
