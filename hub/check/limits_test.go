@@ -75,6 +75,9 @@ func TestScriptLimits(t *testing.T) {
 		{"Decoding is paid for.", `json.decode("[" .. ("{},"):rep(SIZE) .. "1]")`, "1e3", "3e6", memory},
 		{"strings.Repeat is paid for.", `strings.Repeat(kb, SIZE)`, "2", "1e6", memory},
 		{"strings.ReplaceAll is paid for.", `strings.ReplaceAll(kb:sub(1, SIZE), "x", mb)`, "2", "1e3", memory},
+		{"Lists of code points are paid for.", `require("runes").runeslice(kb:rep(SIZE))`, "2", "1e4", memory},
+		{"Sprig's results are paid for.", `for i = 1, SIZE do t[i] = require("sprig").indent(1e6, "") end`, "2", "1e3", memory},
+		{"Sprig's results are bounded beforehand.", `require("sprig").indent(SIZE, "")`, "2", "1e10", "larger than"},
 		{"strings.Split is paid for.", `strings.Split(kb:rep(SIZE), "")`, "2", "2e4", memory},
 	} {
 		c.run(t, func(code string) v1alpha1.Check { return running(prelude + code) })

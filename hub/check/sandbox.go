@@ -32,12 +32,12 @@ func (m *meter) openLibraries() {
 	for _, name := range []string{"math", "os", "string", "table"} {
 		modules[name] = globals.RawGetString(name)
 	}
-	builders := map[string]func() library{"json": m.jsonModule, "strings": m.stringsModule, "runes": m.runesModule}
+	builders := map[string]func() library{"json": m.jsonModule, "strings": m.stringsModule, "runes": m.runesModule, "sprig": m.sprigModule}
 	l.Register("require", func(l *lua.LState) int {
 		name := l.CheckString(1)
 		if modules[name] == nil {
 			if builders[name] == nil {
-				l.RaiseError("module %q is not available: there are json, strings and runes", name)
+				l.RaiseError("module %q is not available: there are json, strings, runes and sprig", name)
 			}
 			modules[name] = l.SetFuncs(l.NewTable(), builders[name]())
 		}
@@ -79,6 +79,7 @@ func (m *meter) extendBase(globals *lua.LTable) {
 		"xpcall":        m.xpcall,
 		"getLabel":      metadataGetter("labels"),
 		"getAnnotation": metadataGetter("annotations"),
+		"getResource":   func(l *lua.LState) int { return push(l, l.CheckTable(1).RawGetString(l.CheckString(2))) },
 		"base64Encode": func(l *lua.LState) int {
 			m.spend(2, len(l.CheckString(1)))
 			return push(l, lua.LString(base64.StdEncoding.EncodeToString([]byte(l.CheckString(1)))))
