@@ -44,8 +44,10 @@ func inheritance(key v1alpha1.ObjectKey, owners fields.Owners, fit fitting) *fie
 // with a tool, so that dropping them from the manifest would not remove them.
 func (a *attempt) intrusions(after *unstructured.Unstructured, fit fitting, enforce bool) *fieldpath.Set {
 	owners := fields.Parse(after.GetManagedFields())
+	// A Namespace is shared rather than adopted, so only what we declare of it is taken over.
+	takesOver := a.adopting || a.Claimant.TakeOwnership && a.Key.Is(v1alpha1.KindNamespace)
 	set := owners.Ours().Intersection(owners.Others(func(owner fields.Owner) bool {
-		return owner.Manager == unattributed || a.adopting && isPredecessor(owner)
+		return owner.Manager == unattributed || takesOver && isPredecessor(owner)
 	}))
 	if !enforce {
 		return set

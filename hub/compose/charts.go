@@ -55,6 +55,9 @@ func (s *session) addCharts(ctx context.Context, fatal *[]*problem.Problem) (par
 func (s *session) identify(ctx context.Context, chart *v1alpha1.HelmChart, place int) (part render.Part, err error) {
 	err = s.expand(ctx, "a chart's address, name or version", &chart.ReleaseName, &chart.ReleaseNamespace,
 		&chart.RepositoryURL, &chart.RepositoryName, &chart.ChartName, &chart.ChartVersion, &chart.Options.Description)
+	if err == nil {
+		err = s.expandDetails(ctx, chart)
+	}
 	if err != nil {
 		return part, err
 	}
@@ -70,6 +73,31 @@ func (s *session) identify(ctx context.Context, chart *v1alpha1.HelmChart, place
 		SkipNamespaceCreation: !ptr.Deref(chart.Options.InstallOptions.CreateNamespace, true),
 	}
 	return part, nil
+}
+
+// expandDetails executes the templates in the names of a chart's Secrets, and in its labels.
+func (s *session) expandDetails(ctx context.Context, chart *v1alpha1.HelmChart) error {
+	*chart = *chart.DeepCopy() // They lie behind pointers that other clusters share.
+	var fields []*string
+	var secrets []*v1alpha1.SecretRef
+	if access := chart.RegistryCredentialsConfig; access != nil {
+		fields, secrets = append(fields, &access.Key), append(secrets, access.Credentials, access.CA)
+	}
+	if chart.ProvenanceVerification != nil {
+		secrets = append(secrets, &chart.ProvenanceVerification.KeyringSecretRef)
+	}
+	for _, secret := range secrets {
+		if secret != nil {
+			fields = append(fields, &secret.Namespace, &secret.Name)
+		}
+	}
+	for key, value := range chart.Options.Labels {
+		if err := s.expand(ctx, "a release's label", &value); err != nil {
+			return err
+		}
+		chart.Options.Labels[key] = value
+	}
+	return s.expand(ctx, "the name of a chart's Secret", fields...)
 }
 
 func (s *session) chartOutput(ctx context.Context, chart v1alpha1.HelmChart, name string) (*render.Output, error) {
@@ -90,7 +118,7 @@ func (s *session) chartOutput(ctx context.Context, chart v1alpha1.HelmChart, nam
 	input := &helm.Input{
 		Name: chart.ReleaseName, Namespace: chart.ReleaseNamespace, Files: content.Files, Options: chart.Options,
 		Basis:   render.Hash(name, content.Digest, values.identity(), s.finisher.identity, renderOptions(chart.Options)),
-		Patched: s.finisher.patched,
+		Patched: s.finisher.patched, ExtraLabels: s.Spec.ExtraLabels, ExtraAnnotations: s.Spec.ExtraAnnotations,
 	}
 	if stored, found := s.Stored.Part(name); found {
 		input.AnswersChanged = stored.Output.Basis == input.Basis

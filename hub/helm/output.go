@@ -36,6 +36,7 @@ func (r *rendering) output(rendered *release.Release, crds []render.Document) (*
 	if err != nil {
 		return nil, err
 	}
+	patch.Stamp(objects, r.ExtraLabels, r.ExtraAnnotations)
 	patch.Stamp(objects, map[string]string{"app.kubernetes.io/managed-by": "Helm"},
 		map[string]string{render.ReleaseNameAnnotation: r.Name, render.ReleaseNamespaceAnnotation: r.Namespace})
 	if !ptr.Deref(r.Options.UpgradeOptions.UpgradeCRDs, true) {

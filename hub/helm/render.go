@@ -47,6 +47,8 @@ type Input struct {
 	// PostRender, if set, changes the rendered objects. Patched is set if it does more than add metadata.
 	PostRender func([]render.Document) ([]render.Document, error)
 	Patched    bool
+	// ExtraLabels and ExtraAnnotations are that metadata, for the objects of a record that is reused.
+	ExtraLabels, ExtraAnnotations map[string]string
 
 	Cluster Cluster
 	Lookup  func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
@@ -111,7 +113,7 @@ func (r *rendering) run(ctx context.Context) (*render.Output, error) {
 	}
 	// It is rendered even if a record will serve, to learn what the chart asks about the cluster.
 	record, err := r.execute(ctx, crds)
-	if existing := r.reusable(); existing != nil {
+	if existing := r.reusable(record); existing != nil {
 		record = existing
 	} else if err != nil {
 		return nil, err
@@ -174,7 +176,7 @@ func (r *rendering) crds() ([]render.Document, error) {
 
 // reusable returns the cluster's own record if it was made from the same
 // inputs. Rendering again could only replace its generated passwords.
-func (r *rendering) reusable() *release.Release {
+func (r *rendering) reusable(fresh *release.Release) *release.Release {
 	latest := r.History.latest()
 	switch {
 	case latest == nil || removed(latest):
@@ -182,7 +184,8 @@ func (r *rendering) reusable() *release.Release {
 	case ours(latest) && latest.Labels[basisLabel] == r.Basis && !r.AnswersChanged:
 		r.PostRender = nil
 		return latest
-	case !ours(latest) && !r.Patched && sameInputs(latest, &release.Release{Chart: r.chart, Config: r.Values}):
+	case !ours(latest) && sameInputs(latest, &release.Release{Chart: r.chart, Config: r.Values}) && r.hasPatches(latest, fresh):
+		r.PostRender = nil
 		return latest
 	}
 	return nil
