@@ -59,6 +59,17 @@ func ExecuteValues(ctx context.Context, name, text string, values map[string]str
 	return execute(ctx, name, text, newValuesData(values), nil)
 }
 
+// Check returns what is wrong with a template, as far as that shows without running it.
+func Check(name, text string) error {
+	functions := sprigFunctions()
+	maps.Copy(functions, formatFunctions())
+	maps.Copy(functions, newFullData(nil).functions())
+	if _, err := parseWithHooks(name, text, functions); err != nil {
+		return explain(err, text, false)
+	}
+	return nil
+}
+
 func execute(ctx context.Context, name, text string, data *data, extra template.FuncMap) (Result, error) {
 	decoded, err := render.Text(name, []byte(text))
 	if text = string(decoded); err != nil || !IsTemplate(text) {

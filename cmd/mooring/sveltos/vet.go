@@ -1,0 +1,105 @@
+package sveltos
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/check"
+	"mooring.dev/mooring/hub/render/template"
+)
+
+var (
+	// clusterFields differ between a SveltosCluster and a WorkloadCluster.
+	clusterFields = regexp.MustCompile(`\.Cluster\.(kind|apiVersion|spec\.kubeconfig\w*|status\.(ready|connection\w*)|metadata\.uid)\b`)
+	// quotedAction is an action that prints another.
+	quotedAction = regexp.MustCompile("\\{\\{[^}]*[\"`][^\"`}]*\\{\\{")
+)
+
+// vetSources refuses a profile whose sources, as far as they are at hand, the hub would stall on.
+func (v *converter) vetSources(c *Conversion, spec map[string]any) {
+	for i, ref := range itemsAt(spec, "policyRefs") {
+		namespace := textAt(ref, "namespace")
+		if c.Object.GetNamespace() != "" {
+			namespace = c.Object.GetNamespace()
+		}
+		for _, source := range v.others[textAt(ref, "name")] {
+			elsewhere := namespace != "" && !template.IsTemplate(namespace) && source.GetNamespace() != "" && source.GetNamespace() != namespace
+			if elsewhere || source.GetKind() != textAt(ref, "kind") {
+				continue
+			}
+			for _, key := range []string{domain + "/lua", domain + "/subresources"} {
+				if _, found := mappingAt(source.Object, "metadata", "annotations")[key]; found {
+					c.add(Refused, fmt.Sprintf("spec.policyRefs[%d]", i), "%s has the annotation %s, which Mooring lacks; use a template or plain manifests", describe(source), key)
+				}
+			}
+		}
+	}
+}
+
+// vetTemplates finds the inline templates that would fail here, or print something else.
+func (c *Conversion) vetTemplates(spec map[string]any) {
+	for _, list := range []string{"helmCharts", "kustomizationRefs", "patches", "patchesFrom", "policyRefs", "templateResourceRefs"} {
+		eachText(spec[list], "spec."+list, func(_ map[string]any, path, text string) {
+			if !template.IsTemplate(text) {
+				return
+			}
+			if err := template.Check("template", text); err != nil {
+				c.add(Refused, path, "%v", err)
+			}
+			if field := clusterFields.FindString(text); field != "" {
+				c.add(Lost, path, "%s is not the same on a WorkloadCluster", field)
+			}
+			if list == "helmCharts" && strings.HasSuffix(path, ".values") && quotedAction.MatchString(text) {
+				c.add(Lost, path, "Sveltos executes values twice, and Mooring once; remove one level of quoting from the braces")
+			}
+		})
+	}
+}
+
+func (c *Conversion) vetChecks(spec map[string]any) {
+	features := map[string]string{"Resources": "policyRefs", "Helm": "helmCharts", "Kustomize": "kustomizationRefs"}
+	for _, list := range []string{"preDeployChecks", "validateHealths", "preDeleteChecks", "postDeleteChecks"} {
+		for i, item := range itemsAt(spec, list) {
+			var one v1alpha1.Check
+			if runtime.DefaultUnstructuredConverter.FromUnstructured(item, &one) != nil {
+				continue // The schema says what is wrong.
+			}
+			path := fmt.Sprintf("spec.%s[%d]", list, i)
+			if _, err := check.Compile(one); err != nil {
+				c.add(Refused, path, "%v", err)
+			}
+			// A check that comes afterwards holds back no content, so its reach makes no difference.
+			gatesMore := slices.ContainsFunc(slices.Collect(maps.Keys(features)), func(id string) bool { return id != one.FeatureID && isSet(spec, features[id]) })
+			if gatesMore && one.FeatureID != "" && strings.HasPrefix(list, "pre") {
+				c.add(Lost, path+".featureID", "Mooring holds back the whole profile; if the check waits for the profile's other content, "+
+					"move that to a profile of its own, and name it in dependsOn")
+			}
+		}
+	}
+}
+
+// eachText visits the strings in a value, in order. parent is nil for an item of a list.
+func eachText(value any, path string, visit func(parent map[string]any, path, text string)) {
+	switch value := value.(type) {
+	case string:
+		visit(nil, path, value)
+	case []any:
+		for i, item := range value {
+			eachText(item, fmt.Sprintf("%s[%d]", path, i), visit)
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if text, isText := value[name].(string); isText {
+				visit(value, path+"."+name, text)
+			} else {
+				eachText(value[name], path+"."+name, visit)
+			}
+		}
+	}
+}
