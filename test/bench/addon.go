@@ -21,7 +21,11 @@ import (
 //go:embed app.yaml
 var appManifest string
 
-const objectsPerApp = 10
+const (
+	objectsPerApp = 10
+	// editablePerApp counts those of a kind that editFor knows.
+	editablePerApp = 6
+)
 
 // object is a manifest of a kind whose resource name follows from the kind.
 type object struct {

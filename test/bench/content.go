@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,19 +13,11 @@ import (
 	"mooring.dev/mooring/test/servers"
 )
 
-// sameSpeed allows for the noise between two medians of the same thing.
-const sameSpeed = 1.2
-
-// measureContent compares the repair of a chart's and a kustomization's objects with that of plain YAML.
-// The three take turns, so that whatever else the machine does hits them alike.
-func (f *fleet) measureContent(ctx context.Context) ([]row, error) {
+// measureContent times the repair of a chart's and a kustomization's objects.
+func (f *fleet) measureContent(ctx context.Context) (rows []row, err error) {
 	repository := servers.NewChartRepository(servers.Options{})
 	defer repository.Close()
 	apps := f.objects / objectsPerApp
-	plain, err := f.prepareProfile(ctx, "as-yaml")
-	if err != nil {
-		return nil, err
-	}
 	built, err := f.prepareKustomization(ctx, "as-kustomization")
 	if err != nil {
 		return nil, err
@@ -34,8 +25,8 @@ func (f *fleet) measureContent(ctx context.Context) ([]row, error) {
 	if err := repository.Add(chartOf("as-chart", apps)); err != nil {
 		return nil, err
 	}
-	profiles := []*v1alpha1.ClusterProfile{plain, chartProfile(repository.URL, "as-chart"), built}
-	victims, repairs := make([]*rotation, len(profiles)), make([]samples, len(profiles))
+	profiles := []*v1alpha1.ClusterProfile{chartProfile(repository.URL, "as-chart"), built}
+	victims := make([]*rotation, len(profiles))
 	for i, profile := range profiles {
 		contents, err := newAddon(profile.Name, apps*objectsPerApp)
 		if err == nil {
@@ -49,18 +40,15 @@ func (f *fleet) measureContent(ctx context.Context) ([]row, error) {
 		}
 		victims[i] = f.newRotation(contents)
 	}
-	for turn := range len(profiles) * f.drifts {
-		i := turn % len(profiles)
-		took, err := f.sample(ctx, 1, func() (time.Duration, error) { return victims[i].next().timeRepair(ctx, editField) })
+	bare := f.newRotation(f.bare)
+	for i, name := range []string{"Edit in a chart", "Edit in a kustomization"} {
+		floor, repairs, err := f.sampleRepairs(ctx, f.drifts, editField, bare, victims[i])
 		if err != nil {
-			return nil, err
+			return rows, err
 		}
-		repairs[i] = append(repairs[i], took...)
+		rows = append(rows, repairRows(name, floor, repairs)...)
 	}
-	beside := func(name string, i int) row {
-		return row{name: name, unit: milliseconds, figure: repairs[i].median(), floor: repairs[0].median(), targets: []target{timesFloor(sameSpeed)}}
-	}
-	return []row{beside("Edit in a chart to repaired, beside YAML", 1), beside("Edit in a kustomization to repaired, beside YAML", 2)}, nil
+	return rows, nil
 }
 
 func (f *fleet) prepareKustomization(ctx context.Context, name string) (*v1alpha1.ClusterProfile, error) {

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"mooring.dev/mooring/test/sandbox/audit"
 )
 
 // rest is the least time between two hits on one object. It allows three a
@@ -125,6 +127,11 @@ func (r *rotation) next() *victim {
 	return r.victims[(r.turn-1)%len(r.victims)]
 }
 
+// on returns a rotation of the same victims that leaves out all clusters but the given ones.
+func (r *rotation) on(members ...*member) *rotation {
+	return &rotation{victims: slices.DeleteFunc(slices.Clone(r.victims), func(v *victim) bool { return !slices.Contains(members, v.member) }), turn: r.turn}
+}
+
 // firstOn returns the first victim of a kind on a cluster. Every add-on has one of each kind that can be edited.
 func (r *rotation) firstOn(m *member, kind string) *victim {
 	return r.victims[slices.IndexFunc(r.victims, func(v *victim) bool { return v.member == m && v.GetKind() == kind })]
@@ -141,34 +148,50 @@ func (f *fleet) measureDrift(ctx context.Context) ([]row, error) {
 }
 
 func (f *fleet) measureRepairs(ctx context.Context, name string, n int, tamper tampering, bare *rotation) ([]row, error) {
-	floor, err := f.sample(ctx, n, func() (time.Duration, error) { return bare.next().timeBareWrite(ctx, tamper) })
-	if err != nil {
-		return nil, err
-	}
-	var repairs samples
+	var floor, repairs samples
 	requests, err := f.count(ctx, func() (err error) {
-		repairs, err = f.sample(ctx, n, func() (time.Duration, error) { return f.victims.next().timeRepair(ctx, tamper) })
+		floor, repairs, err = f.sampleRepairs(ctx, n, tamper, bare, f.victims)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	// The plain client has the hub's credentials.
+	requests = requests.Where(func(r audit.Request) bool { return r.Namespace != f.bare.name() })
 	progress("%s, %d times: %s", name, n, breakdown(requests))
+	perRepair := row{name: name + ", requests a repair", unit: decimal, figure: float64(len(requests)) / float64(n), floor: 1, targets: []target{atMost(10)}}
+	return append(repairRows(name, floor, repairs), perRepair), nil
+}
+
+func repairRows(name string, floor, repairs samples) []row {
 	return []row{
-		{name: name + " to repaired, median", unit: milliseconds, figure: repairs.median(), floor: floor.median(), targets: []target{timesFloor(5), atMost(20)}},
-		{name: name + " to repaired, 95th percentile", unit: milliseconds, figure: repairs.percentile95(), floor: floor.percentile95()},
-		{name: name + ", requests a repair", unit: decimal, figure: float64(len(requests)) / float64(n), floor: 1, targets: []target{atMost(10)}},
-	}, nil
+		{name: name + " to repaired, median", unit: milliseconds, figure: repairs.median(), floor: floor.median(), targets: []target{timesFloor(3)}},
+		{name: name + " to repaired, 99th percentile", unit: milliseconds, figure: repairs.percentile(99), floor: floor.median(), targets: []target{timesFloor(10)}},
+	}
+}
+
+// sampleRepairs times bare writes and repairs by turns, so that whatever else the machine does hits them alike.
+func (f *fleet) sampleRepairs(ctx context.Context, n int, tamper tampering, bare, victims *rotation) (floor, repairs samples, err error) {
+	both, err := f.sample(ctx, 2*n, func(turn int) (time.Duration, error) {
+		if turn%2 == 0 {
+			return bare.next().timeBareWrite(ctx, tamper)
+		}
+		return victims.next().timeRepair(ctx, tamper)
+	})
+	for pair := range slices.Chunk(both, 2) {
+		floor, repairs = append(floor, pair[0]), append(repairs, pair[1])
+	}
+	return floor, repairs, err
 }
 
 // sample takes n timings, at the same pace for the floor as for Mooring.
-func (f *fleet) sample(ctx context.Context, n int, timed func() (time.Duration, error)) (samples, error) {
+func (f *fleet) sample(ctx context.Context, n int, timed func(turn int) (time.Duration, error)) (samples, error) {
 	var timings samples
-	for range n {
+	for turn := range n {
 		if err := pause(ctx, f.pace); err != nil {
 			return nil, err
 		}
-		took, err := timed()
+		took, err := timed(turn)
 		if err != nil {
 			return nil, err
 		}

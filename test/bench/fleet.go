@@ -23,7 +23,7 @@ const (
 	hubNamespace = "default"
 	fleetLabel   = "bench"
 	// patience bounds any one wait.
-	patience     = 5 * time.Minute
+	patience     = 20 * time.Minute
 	pollInterval = 100 * time.Millisecond
 )
 
@@ -62,9 +62,6 @@ func newFleet(ctx context.Context, box *sandbox.Sandbox, s settings, placement v
 			person:   dynamic.NewForConfigOrDie(c.Config(sandbox.AdminUser)),
 			observer: metadata.NewForConfigOrDie(c.Config(sandbox.AdminUser)),
 		})
-	}
-	if err := f.onEach(ctx, f.register); err != nil {
-		return nil, f.withHubLog(err)
 	}
 	return f, nil
 }

@@ -28,6 +28,7 @@ type settings struct {
 	idle       time.Duration
 	placements string
 	stages     string
+	simulated  string
 }
 
 func main() {
@@ -35,13 +36,14 @@ func main() {
 	flag.IntVar(&s.clusters, "clusters", 5, "Workload clusters")
 	flag.IntVar(&s.objects, "objects", 100, "Objects in the profile; at least 11")
 	flag.IntVar(&s.rounds, "rounds", 3, "Rollouts to take the median of")
-	flag.IntVar(&s.drifts, "drifts", 60, "Foreign edits to time; a third as many deletions follow")
+	flag.IntVar(&s.drifts, "drifts", 100, "Foreign edits to time; a third as many deletions follow")
 	flag.IntVar(&s.unrelated, "unrelated", 5000, "Unrelated 10 KB objects to put beside one agent")
 	flag.IntVar(&s.parallel, "parallel", 16, "The plain client's concurrent applies on each cluster")
-	flag.DurationVar(&s.pace, "pace", 200*time.Millisecond, "Least time between drifts, so that repairs do not overlap")
-	flag.DurationVar(&s.idle, "idle", 30*time.Second, "How long to watch the idle fleet")
+	flag.DurationVar(&s.pace, "pace", 100*time.Millisecond, "Least time between drifts, so that repairs do not overlap")
+	flag.DurationVar(&s.idle, "idle", 2*time.Minute, "How long to watch the idle fleet")
 	flag.StringVar(&s.placements, "placements", "InCluster,Hub", "Agent placements to measure")
-	flag.StringVar(&s.stages, "stages", "drift,idle,memory,content,charts", "What to measure after the rollout")
+	flag.StringVar(&s.stages, "stages", "drift,change,burst,busy,hanging,idle,memory,content,distant,charts", "What to measure after the rollout")
+	flag.StringVar(&s.simulated, "simulated", "", "Instead of all that, measure simulated fleets of these sizes, such as 100,1000, on -clusters API servers")
 	flag.Parse()
 	log.SetLogger(logr.Discard()) // Or controller-runtime complains of having none.
 
@@ -57,6 +59,9 @@ func main() {
 func run(ctx context.Context, s settings) error {
 	if s.objects < 1+objectsPerApp || min(s.clusters, s.rounds, s.drifts, s.parallel) < 1 {
 		return fmt.Errorf("-objects must be at least %d, and -clusters, -rounds, -drifts and -parallel at least 1", 1+objectsPerApp)
+	}
+	if s.simulated != "" {
+		return simulate(ctx, s)
 	}
 	var placements []v1alpha1.AgentPlacement
 	for name := range strings.SplitSeq(s.placements, ",") {
@@ -91,9 +96,13 @@ func measure(ctx context.Context, s settings, placement v1alpha1.AgentPlacement)
 	if err != nil {
 		return nil, err
 	}
+	if err := f.onEach(ctx, f.register); err != nil {
+		return nil, f.withHubLog(err)
+	}
 	stages := map[string]func(context.Context) ([]row, error){
 		"rollout": f.measureRollout, "drift": f.measureDrift, "idle": f.measureIdle, "memory": f.measureMemory,
 		"content": f.measureContent, "charts": f.measureCharts,
+		"change": f.measureChange, "burst": f.measureBurst, "busy": f.measureBusy, "hanging": f.measureHanging, "distant": f.measureDistant,
 	}
 	for name := range strings.SplitSeq(strings.TrimSuffix("rollout,"+s.stages, ","), ",") {
 		if stages[name] == nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"os"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -84,16 +83,4 @@ func (f *fleet) crowd(ctx context.Context, m *member) error {
 		}
 	}
 	return f.settle(ctx)
-}
-
-func residentMiB(pid int) (float64, error) {
-	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-	if err != nil {
-		return 0, fmt.Errorf("cannot read a process's memory use: %w", err)
-	}
-	var mapped, resident int
-	if _, err := fmt.Sscan(string(statm), &mapped, &resident); err != nil {
-		return 0, err
-	}
-	return float64(resident*os.Getpagesize()) / (1 << 20), nil
 }

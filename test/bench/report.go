@@ -20,9 +20,9 @@ func (s samples) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
-// percentile95 goes by nearest rank.
-func (s samples) percentile95() float64 {
-	return slices.Sorted(slices.Values(s))[int(math.Ceil(95*float64(len(s))/100))-1]
+// percentile goes by nearest rank.
+func (s samples) percentile(rank float64) float64 {
+	return slices.Sorted(slices.Values(s))[int(math.Ceil(rank*float64(len(s))/100))-1]
 }
 
 // unit is the format of a figure.
@@ -30,6 +30,7 @@ type unit string
 
 const (
 	milliseconds unit = "%.1f ms"
+	seconds      unit = "%.1f s"
 	mebibytes    unit = "%.1f MiB"
 	decimal      unit = "%.2f"
 	whole        unit = "%.0f"

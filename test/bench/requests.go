@@ -74,10 +74,10 @@ func (f *fleet) measureIdle(ctx context.Context) ([]row, error) {
 	}
 	progress("idle: %s", breakdown(requests))
 	window := max(f.idle, silence)
-	reads := requests.Where(func(r audit.Request) bool { return !r.IsWrite() && r.Verb != "watch" })
+	perMinute := float64(len(requests)) / float64(f.clusters) / window.Minutes()
 	return []row{
 		{name: fmt.Sprintf("Idle for %s: writes", window), unit: whole, figure: float64(len(requests.Writes())), targets: []target{atMost(0)}},
-		{name: fmt.Sprintf("Idle for %s: reads and probes", window), unit: whole, figure: float64(len(reads))},
+		{name: "Idle: requests a cluster a minute", unit: decimal, figure: perMinute, targets: []target{atMost(2)}},
 	}, nil
 }
 

@@ -25,20 +25,25 @@ type rollout struct {
 }
 
 func (f *fleet) measureRollout(ctx context.Context) ([]row, error) {
+	return f.measureRollouts(ctx, "addon", "Rollout", 1.4)
+}
+
+func (f *fleet) measureRollouts(ctx context.Context, name, title string, ratio float64) ([]row, error) {
 	// An API server's first apply of a kind is slow, for whoever makes it.
-	if _, err := f.rollOutBare(ctx, "warm-up", f.objects); err != nil {
+	if _, err := f.rollOutBare(ctx, "warm-up-"+name, 1+objectsPerApp); err != nil {
 		return nil, err
 	}
 	var floor, exists, ready, requests samples
 	for round := 1; round <= f.rounds; round++ {
-		bare, err := f.rollOutBare(ctx, fmt.Sprintf("bare-%d", round), f.objects)
+		bare, err := f.rollOutBare(ctx, fmt.Sprintf("bare-%s-%d", name, round), f.objects)
 		if err != nil {
 			return nil, err
 		}
-		profile, err := f.prepareProfile(ctx, fmt.Sprintf("addon-%d", round))
+		profile, delivered, err := f.prepareProfile(ctx, fmt.Sprintf("%s-%d", name, round), f.objects)
 		if err != nil {
 			return nil, err
 		}
+		f.delivered, f.victims = delivered, f.newRotation(delivered)
 		var took rollout
 		made, err := f.count(ctx, func() (err error) {
 			took, err = f.rollOut(ctx, profile)
@@ -61,9 +66,9 @@ func (f *fleet) measureRollout(ctx context.Context) ([]row, error) {
 		}
 	}
 	return []row{
-		{name: "Rollout, until all objects exist", unit: milliseconds, figure: exists.median(), floor: floor.median(), targets: []target{timesFloor(2)}},
-		{name: "Rollout, until Ready", unit: milliseconds, figure: ready.median(), floor: floor.median()},
-		{name: "Rollout, requests an object", unit: decimal, figure: requests.median(), floor: 1, targets: []target{atMost(1.3)}},
+		{name: title + ", until all objects exist", unit: milliseconds, figure: exists.median(), floor: floor.median(), targets: []target{timesFloor(ratio)}},
+		{name: title + ", until Ready", unit: milliseconds, figure: ready.median(), floor: floor.median()},
+		{name: title + ", requests an object", unit: decimal, figure: requests.median(), floor: 1, targets: []target{atMost(1.3)}},
 	}, nil
 }
 
@@ -91,18 +96,17 @@ func (f *fleet) rollOutBare(ctx context.Context, name string, size int) (took ti
 }
 
 // prepareProfile stores a new add-on's sources, and returns a profile for them that is yet to be created.
-func (f *fleet) prepareProfile(ctx context.Context, name string) (profile *v1alpha1.ClusterProfile, err error) {
-	if f.delivered, err = newAddon(name, f.objects); err != nil {
-		return nil, err
+func (f *fleet) prepareProfile(ctx context.Context, name string, size int) (profile *v1alpha1.ClusterProfile, a addon, err error) {
+	if a, err = newAddon(name, size); err != nil {
+		return nil, a, err
 	}
-	f.victims = f.newRotation(f.delivered)
 	profile = newProfile(name)
-	for objects := range slices.Chunk(f.delivered.all(), objectsPerSource) {
+	for objects := range slices.Chunk(a.all(), objectsPerSource) {
 		var documents []string
 		for _, o := range objects {
 			document, err := yaml.Marshal(o.Object)
 			if err != nil {
-				return nil, err
+				return nil, a, err
 			}
 			documents = append(documents, string(document))
 		}
@@ -111,11 +115,11 @@ func (f *fleet) prepareProfile(ctx context.Context, name string) (profile *v1alp
 			Data:       map[string]string{"objects.yaml": strings.Join(documents, "---\n")},
 		}
 		if err := f.box.Management.Client.Create(ctx, source); err != nil {
-			return nil, err
+			return nil, a, err
 		}
 		profile.Spec.PolicyRefs = append(profile.Spec.PolicyRefs, v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: "ConfigMap", Namespace: source.Namespace, Name: source.Name}})
 	}
-	return profile, nil
+	return profile, a, nil
 }
 
 func (f *fleet) rollOut(ctx context.Context, profile *v1alpha1.ClusterProfile) (rollout, error) {

@@ -18,6 +18,8 @@ type Options struct {
 	Audit bool
 	// AutoAvailable calls AutoAvailable on every workload cluster.
 	AutoAvailable bool
+	// NoAgents starts no process for an agent's Deployment.
+	NoAgents bool
 }
 
 // Sandbox is a running fleet.
@@ -86,8 +88,10 @@ func (s *Sandbox) AddCluster(ctx context.Context, name string) (*Cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.runAgents(); err != nil {
-		return nil, err
+	if !s.options.NoAgents {
+		if err := c.runAgents(); err != nil {
+			return nil, err
+		}
 	}
 	if s.options.AutoAvailable {
 		if err := c.AutoAvailable(); err != nil {

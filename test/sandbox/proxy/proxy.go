@@ -1,8 +1,11 @@
 package proxy
 
 import (
+	"bytes"
 	"net"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 type state int
@@ -19,6 +22,7 @@ type Proxy struct {
 	listener net.Listener
 	target   string
 	running  sync.WaitGroup
+	delay    atomic.Int64
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -46,6 +50,9 @@ func (p *Proxy) Cut() { p.set(cut) }
 
 // Freeze keeps connections open but passes no byte until Restore, as a dead link would.
 func (p *Proxy) Freeze() { p.set(frozen) }
+
+// Delay adds to each round trip, half in each direction, without limiting throughput. Zero ends that.
+func (p *Proxy) Delay(roundTrip time.Duration) { p.delay.Store(int64(roundTrip / 2)) }
 
 // Restore forwards again. Frozen connections go on with nothing lost.
 func (p *Proxy) Restore() { p.set(forwarding) }
@@ -104,16 +111,33 @@ func (p *Proxy) serve(client net.Conn) {
 	p.pipe(server, client)
 }
 
+// chunk is bytes on their way.
+type chunk struct {
+	data []byte
+	due  time.Time
+}
+
 // pipe copies until either side fails, then closes dst, which ends the opposite pipe.
 func (p *Proxy) pipe(dst, src net.Conn) {
-	defer func() { _ = dst.Close() }()
+	const chunksInFlight = 1024
+	chunks := make(chan chunk, chunksInFlight)
+	defer close(chunks)
+	p.running.Go(func() {
+		defer func() { _ = dst.Close() }()
+		for c := range chunks {
+			time.Sleep(time.Until(c.due))
+			if _, err := dst.Write(c.data); err != nil {
+				_ = src.Close()
+			}
+		}
+	})
 	buffer := make([]byte, 32<<10)
 	for {
-		n, readErr := src.Read(buffer)
+		n, err := src.Read(buffer)
 		if !p.mayPass() {
 			return
 		}
-		if _, err := dst.Write(buffer[:n]); err != nil || readErr != nil {
+		if chunks <- (chunk{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(p.delay.Load()))}); err != nil {
 			return
 		}
 	}
