@@ -53,8 +53,16 @@ func checkUpvalues(proto *lua.FunctionProto) error {
 	return nil
 }
 
-// evaluateScript runs the script in a fresh state, on a copy of the object.
 func evaluateScript(ctx context.Context, proto *lua.FunctionProto, object map[string]any, secret bool) error {
+	result, err := runScript(ctx, proto, "obj", object, secret)
+	if err != nil {
+		return err
+	}
+	return verdict(result, secret)
+}
+
+// runScript runs the script in a fresh state, with a copy of the input as a global.
+func runScript(ctx context.Context, proto *lua.FunctionProto, global string, input any, secret bool) (lua.LValue, error) {
 	ctx, stop := context.WithTimeoutCause(ctx, timeLimit, errTime)
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -72,24 +80,22 @@ func evaluateScript(ctx context.Context, proto *lua.FunctionProto, object map[st
 	m.openLibraries()
 	l.SetContext(m)
 
-	result, err := m.run(proto, toLua(l, object))
+	result, err := m.run(proto, global, toLua(l, input))
 	var raised *lua.ApiError
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("script failed: %w", context.Cause(ctx))
+		return nil, fmt.Errorf("script failed: %w", context.Cause(ctx))
 	case errors.As(err, &raised) && secret:
-		return errors.New("script failed: " + withheld)
+		return nil, errors.New("script failed: " + withheld)
 	case raised != nil:
-		return errors.New("script failed: " + raised.Object.String())
-	case err != nil:
-		return err
+		return nil, errors.New("script failed: " + raised.Object.String())
 	}
-	return verdict(result, secret)
+	return result, err
 }
 
-func (m *meter) run(proto *lua.FunctionProto, object lua.LValue) (lua.LValue, error) {
+func (m *meter) run(proto *lua.FunctionProto, global string, input lua.LValue) (lua.LValue, error) {
 	l := m.state
-	l.SetGlobal("obj", object)
+	l.SetGlobal(global, input)
 	l.Push(l.NewFunctionFromProto(proto))
 	hooks := m.hooks()
 	for _, name := range hookNames() {
@@ -103,7 +109,7 @@ func (m *meter) run(proto *lua.FunctionProto, object lua.LValue) (lua.LValue, er
 	if !ok {
 		return nil, errors.New("script does not define evaluate()")
 	}
-	if err := l.CallByParam(lua.P{Fn: evaluate, NRet: 1, Protect: true}, object); err != nil {
+	if err := l.CallByParam(lua.P{Fn: evaluate, NRet: 1, Protect: true}, input); err != nil {
 		return nil, err
 	}
 	return l.Get(-1), nil

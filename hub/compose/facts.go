@@ -3,6 +3,7 @@ package compose
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -17,9 +18,10 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/hub/render"
+	"mooring.dev/mooring/hub/shard"
 )
 
-// The questions that a template or a chart can ask. The last two are followed by what they are about.
+// The questions that a template or a chart can ask. The last three are followed by what they are about.
 const (
 	askCluster     = "cluster"
 	askKubeVersion = "kubeVersion"
@@ -27,12 +29,15 @@ const (
 	askResourceIDs = "resources"
 	askAPI         = "api:"
 	askResource    = "resource:"
+	askClusterAPI  = "clusterAPI:"
 )
 
 // facts answers those questions, each with a short text that changes when the answer does.
 type facts struct {
 	request   *Request
 	resources map[string]*resource
+	// clusterAPI holds the Cluster API objects that were asked for, by the field under which templates see them.
+	clusterAPI map[string]map[string]any
 }
 
 func (f *facts) answer(ctx context.Context, question string) (string, error) {
@@ -43,12 +48,18 @@ func (f *facts) answer(ctx context.Context, question string) (string, error) {
 	if id, ok := strings.CutPrefix(question, askResource); ok && f.resources[id] != nil {
 		return f.resources[id].hash, nil
 	}
+	if path, ok := strings.CutPrefix(question, askClusterAPI); ok {
+		return f.answerClusterAPI(ctx, path)
+	}
 	switch question {
 	case askCluster:
 		// A returning hub registers the cluster anew, and that alone must not replace generated passwords.
 		cluster := f.cluster()
 		cluster.UID, cluster.CreationTimestamp = "", metav1.Time{}
 		encoded, err := json.Marshal(cluster)
+		if v1alpha1.MirrorOf(f.request.Cluster) != nil {
+			return render.Hash(encoded, []byte(v1alpha1.MirrorAnnotation)), err
+		}
 		return render.Hash(encoded), err
 	case askKubeVersion:
 		return f.request.Connection.Identity.Version, nil
@@ -65,7 +76,7 @@ func (f *facts) answer(ctx context.Context, question string) (string, error) {
 func (f *facts) confirm(ctx context.Context, asked map[string]string) (bool, error) {
 	for question, then := range asked {
 		if now, err := f.answer(ctx, question); err != nil {
-			return false, problem.Again(v1alpha1.ReasonClusterNotReady, "%v", err)
+			return false, unanswered(err)
 		} else if now != then {
 			return false, nil
 		}
@@ -73,18 +84,33 @@ func (f *facts) confirm(ctx context.Context, asked map[string]string) (bool, err
 	return true, nil
 }
 
-// cluster returns the WorkloadCluster without what changes by itself.
+// unanswered blames the workload cluster, unless the error is about an object on the hub.
+func unanswered(err error) error {
+	if _, sorted := errors.AsType[*problem.Problem](err); sorted {
+		return err
+	}
+	return problem.Again(v1alpha1.ReasonClusterNotReady, "%v", err)
+}
+
+// cluster returns the WorkloadCluster without what changes by itself, and without how the hub goes about serving it.
 func (f *facts) cluster() *v1alpha1.WorkloadCluster {
 	whole := f.request.Cluster
 	cluster := &v1alpha1.WorkloadCluster{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion().String(), Kind: "WorkloadCluster"},
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: whole.Namespace, Name: whole.Name, UID: whole.UID, CreationTimestamp: whole.CreationTimestamp,
-			Labels: whole.Labels, Annotations: maps.Clone(whole.Annotations),
+			Labels: shard.Unmarked(whole.Labels), Annotations: shard.Unmarked(whole.Annotations),
 		},
-		Spec: whole.Spec,
+		Spec: v1alpha1.WorkloadClusterSpec{KubeconfigRef: whole.Spec.KubeconfigRef, Data: whole.Spec.Data, Agent: whole.Spec.Agent},
 	}
 	delete(cluster.Annotations, corev1.LastAppliedConfigAnnotation)
+	delete(cluster.Annotations, v1alpha1.MirrorAnnotation)
+	return cluster
+}
+
+func (f *facts) clusterFields() map[string]any {
+	cluster, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(f.cluster()) // Our own types always convert.
+	delete(cluster, "status")
 	return cluster
 }
 
@@ -132,16 +158,14 @@ func (a *asking) done() (map[string]string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.err != nil {
-		return nil, problem.Again(v1alpha1.ReasonClusterNotReady, "%v", a.err)
+		return nil, unanswered(a.err)
 	}
 	return maps.Clone(a.asked), nil
 }
 
 func (a *asking) Cluster() map[string]any {
 	a.note(askCluster)
-	cluster, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(a.cluster()) // Our own types always convert.
-	delete(cluster, "status")
-	return cluster
+	return a.clusterFields()
 }
 
 func (a *asking) Resource(id string) map[string]any {

@@ -11,9 +11,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// Vet turns a kubeconfig's current context into a client configuration,
-// unless it would make the hub run a command or read a file.
-func Vet(kubeconfig []byte, allowedCommands []string) (*rest.Config, error) {
+// CurrentContext returns a kubeconfig's current or only context, without the others. It opens no file.
+func CurrentContext(kubeconfig []byte) (*clientcmdapi.Config, error) {
 	config, err := clientcmd.Load(kubeconfig)
 	if err != nil {
 		// The parser's error may quote the credentials.
@@ -24,9 +23,19 @@ func Vet(kubeconfig []byte, allowedCommands []string) (*rest.Config, error) {
 			config.CurrentContext = name
 		}
 	}
-	// Before anything else, as building a client opens the files that any entry names.
 	if err := clientcmdapi.MinifyConfig(config); err != nil {
 		return nil, fmt.Errorf("it has no usable current context: %w", err)
+	}
+	return config, nil
+}
+
+// Vet turns a kubeconfig's current context into a client configuration,
+// unless it would make the hub run a command or read a file.
+func Vet(kubeconfig []byte, allowedCommands []string) (*rest.Config, error) {
+	// Before anything else, as building a client opens the files that any entry names.
+	config, err := CurrentContext(kubeconfig)
+	if err != nil {
+		return nil, err
 	}
 	for _, cluster := range config.Clusters {
 		if err := vetCluster(cluster); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/credential"
 	"mooring.dev/mooring/hub/fleet"
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/problem"
@@ -31,6 +34,9 @@ type clusterReconciler struct {
 	sources *source.Store
 	fleet   *fleet.Fleet
 	waker   waker
+	cares   sync.Map // of client.ObjectKey to *care
+	// refused holds the keys of clusters that have answered 401 since their last pass.
+	refused sync.Map
 }
 
 func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -41,22 +47,35 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	}
 	if cluster == nil || deregistered(cluster) {
 		r.fleet.Drop(key)
+		r.cares.Delete(key)
+		r.refused.Delete(key)
 		r.sources.Release(source.User{Kind: kindCluster, ObjectKey: key})
 		return reconcile.Result{}, nil
 	}
-	registration, err := r.registration(ctx, cluster)
+	care := r.careOf(cluster)
+	registration, err := r.registration(ctx, cluster, care)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	if cluster.DeletionTimestamp != nil {
+		registration.Kubeconfig = care.keeper.Latest()
 		return resultOf(r.deregister(ctx, cluster, registration))
 	}
 	if err := r.records.setFinalizer(ctx, cluster, true); err != nil {
 		return resultOf(time.Time{}, err)
 	}
+	care.monitor.Configure(cluster)
 	r.fleet.Ensure(key, registration)
-	status := r.fleet.Status(key)
-	return resultOf(status.Agent.Deadline, r.records.updateStatus(ctx, cluster, func() { showCluster(cluster, status) }))
+	status, token := r.fleet.Status(key), care.renew(ctx)
+	again := status.Agent.Deadline
+	if token != nil && !token.Again.IsZero() && (again.IsZero() || token.Again.Before(again)) {
+		again = token.Again
+	}
+	return resultOf(again, r.records.updateStatus(ctx, cluster, func() {
+		showToken(conditions{&cluster.Status.Conditions, cluster.Generation}, token)
+		showVitals(cluster, status, care.monitor.Verdict())
+		showCluster(cluster, status)
+	}))
 }
 
 func deregistered(cluster *v1alpha1.WorkloadCluster) bool {
@@ -79,12 +98,14 @@ func paused() *problem.Problem {
 	return problem.Wait(v1alpha1.ReasonPaused, "the cluster is paused; unset spec.paused to resume")
 }
 
-func (r *clusterReconciler) registration(ctx context.Context, cluster *v1alpha1.WorkloadCluster) (fleet.Registration, error) {
-	registration := fleet.Registration{UID: cluster.UID, Agent: cluster.Spec.Agent}
+func (r *clusterReconciler) registration(ctx context.Context, cluster *v1alpha1.WorkloadCluster, care *care) (fleet.Registration, error) {
+	registration := fleet.Registration{UID: cluster.UID, Agent: cluster.Spec.Agent, Hooks: connect.Hooks{Credentials: care.keeper, Vitals: care.monitor}}
 	ref := source.Ref{Kind: v1alpha1.KindSecret, Namespace: cluster.Namespace, Name: cluster.Spec.KubeconfigRef.Name}
 	reading := r.sources.Begin(source.User{Kind: kindCluster, ObjectKey: client.ObjectKeyFromObject(cluster)})
 	defer reading.End()
+	r.doubtKubeconfig(client.ObjectKeyFromObject(cluster), ref)
 	secret, err := reading.Get(ctx, ref)
+	care.secret = credential.Secret{}
 	switch key := cluster.Spec.KubeconfigRef.Key; {
 	case errors.Is(err, source.ErrMissing):
 		registration.Suspended = *problem.Stall(v1alpha1.ReasonInvalidKubeconfig, "%v; create it, with the kubeconfig under the key %s", err, key)
@@ -93,15 +114,28 @@ func (r *clusterReconciler) registration(ctx context.Context, cluster *v1alpha1.
 	case len(secret.Files[key]) == 0:
 		registration.Suspended = *problem.Stall(v1alpha1.ReasonInvalidKubeconfig, "%s has no key %s; set kubeconfigRef.key to one of %v", ref, key, secret.Names())
 	default:
-		registration.Kubeconfig = string(secret.Files[key])
+		care.secret = credential.Secret{
+			ObjectKey: client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name},
+			Ref:       cluster.Spec.KubeconfigRef, Renewal: cluster.Spec.TokenRequestRenewalOption, Data: secret.Files,
+		}
+		registration.Kubeconfig = care.keeper.Follow(care.secret.Kubeconfig(time.Now()))
 	}
-	if cluster.Spec.Paused {
+	switch mirror := v1alpha1.MirrorOf(cluster); {
+	case mirror != nil && mirror.Paused:
+		registration.Suspended = *problem.Wait(v1alpha1.ReasonPaused, "its Cluster API Cluster is paused; resume that")
+	case cluster.Spec.Paused:
 		registration.Suspended = *paused()
+	case mirror != nil && !mirror.Initialized:
+		registration.Suspended = *problem.Wait(v1alpha1.ReasonWaitingForControlPlane, "Cluster API has not yet initialized the control plane")
 	}
 	return registration, nil
 }
 
 func (r *clusterReconciler) deregister(ctx context.Context, cluster *v1alpha1.WorkloadCluster, registration fleet.Registration) (time.Time, error) {
+	// That is how clusterctl move ends, and by then the agent may be another hub's.
+	if mirror := v1alpha1.MirrorOf(cluster); mirror != nil && mirror.Paused {
+		return time.Time{}, r.records.setFinalizer(ctx, cluster, false)
+	}
 	departure := r.fleet.Deregister(client.ObjectKeyFromObject(cluster), registration)
 	deadline := cluster.DeletionTimestamp.Add(departurePatience)
 	neverReached := cluster.Status.ClusterID == ""
@@ -141,7 +175,7 @@ func showCluster(cluster *v1alpha1.WorkloadCluster, status fleet.Status) {
 		c.set(v1alpha1.AgentReportingCondition, metav1.ConditionUnknown, v1alpha1.ReasonClusterNotReady, "the cluster is not connected")
 	default:
 		cluster.Status.Version, cluster.Status.ClusterID = status.Identity.Version, string(status.Identity.UID)
-		c.ready(v1alpha1.ReasonConnected, "connected")
+		c.ready(v1alpha1.ReasonConnected, describeConnection(cluster))
 		showAgent(c, status)
 	}
 	cluster.Status.ObservedGeneration = cluster.Generation

@@ -77,6 +77,8 @@ type Registration struct {
 	Kubeconfig string
 	// Suspended, if set, is why the cluster is not to be connected.
 	Suspended problem.Problem
+	// Hooks change a connection's token and checks without ending it. They are compared by identity.
+	Hooks connect.Hooks
 }
 
 // Status is how a cluster stands.
@@ -113,7 +115,7 @@ func (f *Fleet) Ensure(key Key, registration Registration) {
 	}
 	f.replace(key, m, func(ctx context.Context) {
 		if m.problem == nil {
-			(&connect.Link{Config: vetted, Up: m.up, Down: m.down}).Run(ctx)
+			(&connect.Link{Config: vetted, Hooks: registration.Hooks, Up: m.up, Down: m.down}).Run(ctx)
 		}
 	})
 	f.config.WakeAll(key)

@@ -10,9 +10,22 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 )
 
-// The fields of the root.
+// The fields of the root that ClusterAPI is asked for.
 const (
-	fieldCluster          = "Cluster"
+	FieldCluster        = "Cluster"
+	FieldInfrastructure = "InfrastructureProvider"
+	FieldControlPlane   = "KubeadmControlPlane"
+)
+
+// ClusterAPI is an Environment that also knows the Cluster API objects behind a cluster.
+type ClusterAPI interface {
+	// ClusterAPI returns the object for a field of the root, of which the template
+	// reads what the path leads to. It returns nil if there is none, or if Cluster serves as well.
+	ClusterAPI(field string, path []string) map[string]any
+}
+
+// The other fields of the root.
+const (
 	fieldClusterName      = "ClusterName"
 	fieldClusterNamespace = "ClusterNamespace"
 	fieldResources        = "MgmtResources"
@@ -33,6 +46,8 @@ type data struct {
 	env       Environment
 	resources map[string]any
 	asked     map[string]bool
+	// fromClusterAPI holds the fields of the root that were filled from there.
+	fromClusterAPI []string
 }
 
 func newValuesData(values map[string]string) *data {
@@ -44,12 +59,12 @@ func newValuesData(values map[string]string) *data {
 }
 
 func newNameData(env Environment) *data {
-	d := &data{env: env, root: map[string]any{fieldCluster: nil}}
+	d := &data{env: env, root: map[string]any{FieldCluster: nil}}
 	identify := func([]string) {
 		metadata, _ := env.Cluster()["metadata"].(map[string]any)
 		d.root[fieldClusterName], d.root[fieldClusterNamespace] = metadata["name"], metadata["namespace"]
 	}
-	d.loaders = map[string]func([]string){fieldCluster: d.loadCluster, fieldClusterName: identify, fieldClusterNamespace: identify}
+	d.loaders = map[string]func([]string){FieldCluster: d.loadCluster, fieldClusterName: identify, fieldClusterNamespace: identify}
 	return d
 }
 
@@ -58,9 +73,15 @@ func newFullData(env Environment) *data {
 	capabilities := map[string]any{}
 	d.root = map[string]any{fieldResources: d.resources, fieldCapabilities: capabilities}
 	d.loaders = map[string]func([]string){
-		fieldCluster:      d.loadCluster,
+		FieldCluster:      d.loadCluster,
 		fieldResources:    d.loadResources,
 		fieldCapabilities: func(path []string) { d.loadCapabilities(capabilities, path) },
+	}
+	if _, ok := env.(ClusterAPI); ok {
+		for _, field := range []string{FieldInfrastructure, FieldControlPlane} {
+			d.root[field] = map[string]any(nil)
+			d.loaders[field] = func(path []string) { d.loadClusterAPI(field, path) }
+		}
 	}
 	return d
 }
@@ -81,9 +102,21 @@ func (d *data) load(from any, path ...string) {
 
 func identityOf(fields any) uintptr { return reflect.ValueOf(fields).Pointer() }
 
-func (d *data) loadCluster([]string) {
-	if d.root[fieldCluster] == nil {
-		d.root[fieldCluster] = clone(d.env.Cluster())
+func (d *data) loadCluster(path []string) {
+	if d.root[FieldCluster] == nil {
+		d.root[FieldCluster] = clone(d.env.Cluster())
+	}
+	d.loadClusterAPI(FieldCluster, path)
+}
+
+// loadClusterAPI asks for every path, so that the environment learns all that is read.
+func (d *data) loadClusterAPI(field string, path []string) {
+	env, ok := d.env.(ClusterAPI)
+	if !ok {
+		return
+	}
+	if object := env.ClusterAPI(field, path); object != nil && !slices.Contains(d.fromClusterAPI, field) {
+		d.root[field], d.fromClusterAPI = clone(object), append(d.fromClusterAPI, field)
 	}
 }
 
