@@ -40,7 +40,12 @@ func clusterRoleName(namespace string) string {
 }
 
 func (a Agent) namespace() *coreac.NamespaceApplyConfiguration {
-	return coreac.Namespace(a.Namespace).WithLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
+	return coreac.Namespace(a.Namespace).WithLabels(NamespaceLabels())
+}
+
+// NamespaceLabels are those that the agent's namespace is created with.
+func NamespaceLabels() map[string]string {
+	return map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
 }
 
 func (a Agent) serviceAccount() *coreac.ServiceAccountApplyConfiguration {

@@ -102,6 +102,11 @@ func (w *world) editedKubeconfig(edit func(*clientcmdapi.Cluster, *clientcmdapi.
 // hub's requests. Unless fault answers it and returns true, a request goes on to the API server.
 func (w *world) registerBehind(ctx context.Context, fault func(http.ResponseWriter, *http.Request) bool) {
 	GinkgoHelper()
+	w.registerBehindAs(ctx, w.cluster.Config(sandbox.HubUser).BearerToken, fault)
+}
+
+func (w *world) registerBehindAs(ctx context.Context, token string, fault func(http.ResponseWriter, *http.Request) bool) {
+	GinkgoHelper()
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: w.cluster.Address()})
 	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
 	var err error
@@ -116,8 +121,8 @@ func (w *world) registerBehind(ctx context.Context, fault func(http.ResponseWrit
 	front.StartTLS()
 
 	one := w.registered("one")
-	one.setKubeconfig(ctx, w.editedKubeconfig(func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
-		cluster.Server = front.URL
+	one.setKubeconfig(ctx, w.editedKubeconfig(func(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+		cluster.Server, user.Token = front.URL, token
 		cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
 	}))
 	one.create(ctx)

@@ -11,10 +11,10 @@ import (
 )
 
 type registerOptions struct {
-	kubeconfig      string
-	context         string
-	allowedCommands []string
-	request         register.Request
+	kubeconfig string
+	context    string
+	hubServer  string
+	request    register.Request
 }
 
 func newRegister(hub management) *cobra.Command {
@@ -24,10 +24,13 @@ func newRegister(hub management) *cobra.Command {
 		Short: "Register a workload cluster with the hub",
 		Long: `Register a workload cluster with the hub.
 
-One context of the cluster's kubeconfig, with the files that it names, is
-stored in a Secret beside a new WorkloadCluster. Run the command again to
-replace the credentials, add labels or move the agent: settings and labels that
-you leave out stay as they are.`,
+Your credentials for the workload cluster are used once and never stored. They
+create the ServiceAccount mooring-manager in the agent's namespace and bind it
+to a ClusterRole. A token of that account goes into a Secret beside a new
+WorkloadCluster, and the hub renews it. Deregistering leaves the account.
+
+Run the command again to replace an expired token, add labels or move the
+agent: settings and labels that you leave out stay as they are.`,
 		Example: `  mooring register east --cluster-kubeconfig east.kubeconfig --label env=production
   mooring register edge --cluster-context edge-admin --placement Hub --namespace fleet`,
 		Args: cobra.ExactArgs(1),
@@ -43,16 +46,18 @@ you leave out stay as they are.`,
 	flags.StringVar((*string)(&o.request.Agent.Placement), "placement", "", "Where the drift agent runs: InCluster (for a new cluster, the default) or Hub")
 	flags.StringVar(&o.request.Agent.Namespace, "agent-namespace", "", "The agent's namespace in the workload cluster (for a new cluster, mooring-system)")
 	flags.StringVar(&o.request.SecretName, "secret-name", "", "The Secret to store the kubeconfig in (default: NAME-kubeconfig)")
-	flags.StringSliceVar(&o.allowedCommands, "allowed-exec-commands", nil, "Credential commands to accept: those listed in the hub's flag of the same name")
+	flags.StringVar(&o.hubServer, "hub-server", "", "The URL at which the hub reaches the workload cluster (default: that of the context)")
+	flags.StringVar(&o.request.ClusterRole, "cluster-role", "", "The ClusterRole of the hub's account in the workload cluster (for a new account, cluster-admin)")
+	flags.DurationVar(&o.request.TokenLife, "token-duration", 0, "How long each token is valid (for a new cluster, 720h)")
 	return cmd
 }
 
-func (o *registerOptions) run(cmd *cobra.Command, hub management) (err error) {
+func (o *registerOptions) run(cmd *cobra.Command, hub management) error {
 	// With neither, the management cluster would register itself by accident.
 	if o.kubeconfig == "" && o.context == "" {
 		return errors.New("say which cluster to register, with --cluster-kubeconfig or --cluster-context")
 	}
-	o.request.Kubeconfig, err = register.Kubeconfig(cmp.Or(o.kubeconfig, *hub.flags.KubeConfig), o.context, o.allowedCommands)
+	target, err := register.Load(cmp.Or(o.kubeconfig, *hub.flags.KubeConfig), o.context, o.hubServer)
 	if err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func (o *registerOptions) run(cmd *cobra.Command, hub management) (err error) {
 	if o.request.Namespace, err = hub.namespace(); err != nil {
 		return err
 	}
-	outcome, err := register.Cluster(cmd.Context(), c, o.request)
+	outcome, err := register.Cluster(cmd.Context(), c, target, o.request)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,18 +14,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/credential"
 )
 
-const secretKey = "value"
+const (
+	secretKey = "value"
+	// With these, the hub may be away from a cluster for 29 days.
+	defaultTokenLife = 30 * 24 * time.Hour
+	renewalInterval  = 24 * time.Hour
+)
 
 // Request is a registration. Whatever is empty keeps its present value, or gets its default.
 type Request struct {
-	Namespace  string
-	Name       string
-	Labels     map[string]string
-	Agent      v1alpha1.AgentSpec
-	SecretName string
-	Kubeconfig []byte
+	Namespace   string
+	Name        string
+	Labels      map[string]string
+	Agent       v1alpha1.AgentSpec
+	SecretName  string
+	ClusterRole string
+	TokenLife   time.Duration
 }
 
 // Outcome says what a registration changed, in words that follow the cluster's name.
@@ -33,29 +41,37 @@ type Outcome string
 // The outcomes.
 const (
 	Registered Outcome = "registered"
-	Updated    Outcome = "updated"
-	Unchanged  Outcome = "unchanged"
+	Updated    Outcome = "updated, with a new token"
 )
 
-// Cluster creates or updates the WorkloadCluster and its Secret.
-func Cluster(ctx context.Context, c client.Client, r Request) (Outcome, error) {
-	// A dry run first, so that a refused registration leaves no credentials behind and replaces none.
-	planned, _, err := r.writeCluster(ctx, client.NewDryRunClient(c))
+// Cluster creates or updates the account in the target, and the WorkloadCluster and its Secret.
+func Cluster(ctx context.Context, c client.Client, target Target, r Request) (Outcome, error) {
+	if r.TokenLife != 0 && r.TokenLife < credential.ShortestLife {
+		return "", fmt.Errorf("--token-duration must be at least %s", credential.ShortestLife)
+	}
+	// A dry run first, so that a refused registration leaves no account or credentials behind and replaces none.
+	trial := client.NewDryRunClient(c)
+	planned, _, err := r.writeCluster(ctx, trial)
 	if err != nil {
 		return "", err
 	}
-	secretResult, err := r.writeSecret(ctx, c, planned.Spec.KubeconfigRef)
-	if err != nil {
+	spec := planned.Spec
+	if err := r.writeSecret(ctx, trial, spec.KubeconfigRef, nil); err != nil {
 		return "", err
 	}
-	_, clusterResult, err := r.writeCluster(ctx, c)
+	kubeconfig, err := account{target, spec.Agent.Namespace, r.ClusterRole}.kubeconfig(ctx, spec.TokenRequestRenewalOption.TokenDuration.Duration)
+	if err != nil {
+		return "", fmt.Errorf("cannot set up the ServiceAccount %s/%s in the workload cluster: %w", spec.Agent.Namespace, AccountName, err)
+	}
+	if err := r.writeSecret(ctx, c, spec.KubeconfigRef, kubeconfig); err != nil {
+		return "", err
+	}
+	_, result, err := r.writeCluster(ctx, c)
 	switch {
 	case err != nil:
 		return "", err
-	case clusterResult == controllerutil.OperationResultCreated:
+	case result == controllerutil.OperationResultCreated:
 		return Registered, nil
-	case clusterResult == controllerutil.OperationResultNone && secretResult == controllerutil.OperationResultNone:
-		return Unchanged, nil
 	default:
 		return Updated, nil
 	}
@@ -86,12 +102,23 @@ func (r Request) fill(cluster *v1alpha1.WorkloadCluster) error {
 	ref.Key = cmp.Or(ref.Key, secretKey)
 	agent.Placement = cmp.Or(r.Agent.Placement, agent.Placement)
 	agent.Namespace = cmp.Or(r.Agent.Namespace, agent.Namespace)
+
+	renewal := &v1alpha1.TokenRenewal{
+		RenewTokenRequestInterval: metav1.Duration{Duration: renewalInterval}, TokenDuration: &metav1.Duration{Duration: defaultTokenLife}, KubeconfigKeyName: ref.Key,
+	}
+	if present := cluster.Spec.TokenRequestRenewalOption; present != nil {
+		renewal.RenewTokenRequestInterval, renewal.TokenDuration = present.RenewTokenRequestInterval, cmp.Or(present.TokenDuration, renewal.TokenDuration)
+	}
+	if r.TokenLife != 0 {
+		renewal.TokenDuration = &metav1.Duration{Duration: r.TokenLife}
+	}
+	cluster.Spec.TokenRequestRenewalOption = renewal
 	return nil
 }
 
-func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.KubeconfigRef) (controllerutil.OperationResult, error) {
+func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.KubeconfigRef, kubeconfig []byte) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: ref.Name}}
-	result, err := controllerutil.CreateOrUpdate(ctx, c, secret, func() error {
+	fill := func() error {
 		// Cluster API, for one, keeps its own credentials under the same name.
 		if secret.UID != "" && secret.Labels[v1alpha1.ClusterLabel] != r.Name {
 			return errors.New("it exists and was not made by registering this cluster; choose another with --secret-name")
@@ -100,11 +127,16 @@ func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.
 		if secret.Data == nil {
 			secret.Data = map[string][]byte{}
 		}
-		secret.Data[ref.Key] = r.Kubeconfig
+		secret.Data[ref.Key] = kubeconfig
 		return nil
+	}
+	// The hub renews the token in the same Secret.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		_, err := controllerutil.CreateOrUpdate(ctx, c, secret, fill)
+		return err
 	})
 	if err != nil {
-		return result, fmt.Errorf("cannot store the kubeconfig in Secret %s/%s: %w", r.Namespace, ref.Name, err)
+		return fmt.Errorf("cannot store the kubeconfig in Secret %s/%s: %w", r.Namespace, ref.Name, err)
 	}
-	return result, nil
+	return nil
 }

@@ -1,4 +1,5 @@
-// Package register turns a kubeconfig on this machine into a WorkloadCluster and its Secret.
+// Package register makes a ServiceAccount for the hub in a workload cluster, and
+// a WorkloadCluster whose Secret holds a token of that account.
 //
-// It never contacts the workload cluster, which may be reachable from the hub only.
+// The user's own credentials serve for those few requests and are stored nowhere.
 package register

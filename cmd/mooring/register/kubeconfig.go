@@ -4,24 +4,36 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
+	"net/url"
+	"time"
 
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/credential"
 )
 
-// Kubeconfig returns one context of a kubeconfig, with the files that it names
-// inlined, provided that the hub would accept it. An empty path means kubectl's
-// usual files, and an empty context the current or only one.
-func Kubeconfig(path, context string, allowedCommands []string) ([]byte, error) {
+const requestTimeout = 30 * time.Second
+
+// Target is a workload cluster.
+type Target struct {
+	// client acts as the user.
+	client kubernetes.Interface
+	// server is how the hub is to reach the cluster.
+	server *clientcmdapi.Cluster
+}
+
+// Load reads one context of a kubeconfig. An empty path means kubectl's usual
+// files, an empty context the current or only one, and an empty hubServer the context's own server.
+func Load(path, context, hubServer string) (Target, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
 	config, err := rules.Load()
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the workload cluster's kubeconfig: %w", err)
+		return Target{}, fmt.Errorf("cannot load the workload cluster's kubeconfig: %w", err)
 	}
 	config.CurrentContext = cmp.Or(context, config.CurrentContext)
 	if config.CurrentContext == "" && len(config.Contexts) == 1 {
@@ -30,38 +42,50 @@ func Kubeconfig(path, context string, allowedCommands []string) ([]byte, error) 
 		}
 	}
 	if config.CurrentContext == "" {
-		return nil, errors.New("the workload cluster's kubeconfig has no current context; name one with --cluster-context")
+		return Target{}, errors.New("the workload cluster's kubeconfig has no current context; name one with --cluster-context")
 	}
-	if err := selfContain(config); err != nil {
-		return nil, fmt.Errorf("cannot use the workload cluster's kubeconfig: %w", err)
+	client, err := clientOf(config)
+	if err != nil {
+		return Target{}, fmt.Errorf("cannot use the workload cluster's kubeconfig: %w", err)
 	}
-	data, err := clientcmd.Write(*config)
+	server, err := serverFor(config.Clusters[config.Contexts[config.CurrentContext].Cluster], hubServer)
+	return Target{client, server}, err
+}
+
+// clientOf leaves the kubeconfig with only its current context, and the files of that inlined.
+func clientOf(config *clientcmdapi.Config) (kubernetes.Interface, error) {
+	if err := clientcmdapi.MinifyConfig(config); err != nil {
+		return nil, err
+	}
+	if err := clientcmdapi.FlattenConfig(config); err != nil {
+		return nil, err
+	}
+	user, err := clientcmd.NewDefaultClientConfig(*config, nil).ClientConfig()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := connect.Vet(data, allowedCommands); err != nil {
-		return nil, fmt.Errorf("the hub would refuse context %q: %w", config.CurrentContext, err)
-	}
-	return data, nil
+	user.Timeout, user.QPS, user.WarningHandler = requestTimeout, -1, rest.NoWarnings{}
+	return kubernetes.NewForConfig(user)
 }
 
-// selfContain drops the other contexts first, so that their credentials are neither read nor stored.
-func selfContain(config *clientcmdapi.Config) error {
-	if err := clientcmdapi.MinifyConfig(config); err != nil {
-		return err
+// serverFor keeps of the user's way to a cluster what the hub needs, provided that the hub would accept it.
+func serverFor(own *clientcmdapi.Cluster, hubServer string) (*clientcmdapi.Cluster, error) {
+	server := &clientcmdapi.Cluster{
+		Server: cmp.Or(hubServer, own.Server), TLSServerName: own.TLSServerName,
+		CertificateAuthorityData: own.CertificateAuthorityData, InsecureSkipTLSVerify: own.InsecureSkipTLSVerify,
 	}
-	if err := clientcmdapi.FlattenConfig(config); err != nil {
-		return err
-	}
-	for _, user := range config.AuthInfos {
-		if user.TokenFile == "" {
-			continue
+	if hubServer == "" {
+		if proxy, err := url.Parse(own.ProxyURL); err != nil || proxy.User != nil {
+			return nil, errors.New("the kubeconfig's proxy-url holds your credentials; give the hub an address that needs no proxy, with --hub-server")
 		}
-		token, err := os.ReadFile(user.TokenFile)
-		if err != nil {
-			return err
-		}
-		user.Token, user.TokenFile = strings.TrimSpace(string(token)), ""
+		server.ProxyURL = own.ProxyURL
 	}
-	return nil
+	trial, err := credential.ForToken(server, "token")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := connect.Vet(trial, nil); err != nil {
+		return nil, fmt.Errorf("the hub would refuse the kubeconfig: %w", err)
+	}
+	return server, nil
 }
