@@ -152,6 +152,18 @@ var _ = Describe("A Cluster API Cluster", func() {
 		cluster.patch(ctx, "garbage-collector", `{metadata: {finalizers: null}}`)
 	})
 
+	It("leaves its mirror when it is deleted with the order to orphan", func(ctx context.Context) {
+		cluster := provision(ctx)
+
+		Expect(box.Management.Client.Delete(ctx, cluster.mustGet(ctx), client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+		awaitMirroring(ctx, "later")
+		one.patch(ctx, `{metadata: {ownerReferences: null}}`)
+		cluster.patch(ctx, "garbage-collector", `{metadata: {finalizers: null}}`)
+		awaitMirroring(ctx, "last")
+
+		Expect(one.get(ctx)).To(And(beConnected(), HaveField("DeletionTimestamp", BeNil())))
+	})
+
 	It("keeps its add-ons and its agent through clusterctl move, and is adopted without a write", func(ctx context.Context) {
 		cluster := provision(ctx)
 		w.storeTemplate(ctx, "app", templateShowing("password", `print (randAlpha 20) .Cluster.spec.clusterNetwork`))
@@ -255,6 +267,21 @@ var _ = Describe("A Cluster API Cluster", func() {
 			Eventually(ctx, w.keyOf("witness")).Should(Equal("v1.35.0"))
 			p.awaitApplied(ctx)
 			Expect(w.keyOf("password")(ctx)).To(Equal(password))
+		})
+
+		It("shows a tenant only the objects that its account may get", func(ctx context.Context) {
+			Expect(w.cluster.EnsureNamespace(ctx, w.name)).To(Succeed())
+			w.letTenantManage(ctx, "configmaps")
+			w.storeTemplate(ctx, "app", templateShowing("facts", `.Cluster.metadata.name`))
+			app := w.tenantFromYAML(ctx, "app", `policyRefs: [{kind: ConfigMap, name: app}]`)
+			Eventually(ctx, w.keyOf("facts")).Should(Equal("one"))
+
+			w.storeTemplate(ctx, "app", templateShowing("facts", `.KubeadmControlPlane.spec.version`))
+			for _, resource := range []string{"clusters.cluster.x-k8s.io", "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"} {
+				app.awaitRefusal(ctx, v1alpha1.ReasonForbidden, resource)
+				w.grantTenant(ctx, box.Management, tenantRight{resource: resource, verbs: "get"})
+			}
+			Eventually(ctx, w.keyOf("facts")).Should(Equal("v1.34.0"))
 		})
 
 		It("stalls, and prunes nothing, when an object that it names goes missing", func(ctx context.Context) {

@@ -13,7 +13,6 @@ import (
 type registerOptions struct {
 	kubeconfig string
 	context    string
-	hubServer  string
 	request    register.Request
 }
 
@@ -46,7 +45,7 @@ agent: settings and labels that you leave out stay as they are.`,
 	flags.StringVar((*string)(&o.request.Agent.Placement), "placement", "", "Where the drift agent runs: InCluster (for a new cluster, the default) or Hub")
 	flags.StringVar(&o.request.Agent.Namespace, "agent-namespace", "", "The agent's namespace in the workload cluster (for a new cluster, mooring-system)")
 	flags.StringVar(&o.request.SecretName, "secret-name", "", "The Secret to store the kubeconfig in (default: NAME-kubeconfig)")
-	flags.StringVar(&o.hubServer, "hub-server", "", "The URL at which the hub reaches the workload cluster (default: that of the context)")
+	flags.StringVar(&o.request.HubServer, "hub-server", "", "The URL at which the hub reaches the workload cluster (for a new cluster, that of the context)")
 	flags.StringVar(&o.request.ClusterRole, "cluster-role", "", "The ClusterRole of the hub's account in the workload cluster (for a new account, cluster-admin)")
 	flags.DurationVar(&o.request.TokenLife, "token-duration", 0, "How long each token is valid (for a new cluster, 720h)")
 	return cmd
@@ -57,7 +56,7 @@ func (o *registerOptions) run(cmd *cobra.Command, hub management) error {
 	if o.kubeconfig == "" && o.context == "" {
 		return errors.New("say which cluster to register, with --cluster-kubeconfig or --cluster-context")
 	}
-	target, err := register.Load(cmp.Or(o.kubeconfig, *hub.flags.KubeConfig), o.context, o.hubServer)
+	target, err := register.Load(cmp.Or(o.kubeconfig, *hub.flags.KubeConfig), o.context)
 	if err != nil {
 		return err
 	}

@@ -80,6 +80,7 @@ func (f fleet) testRegister(t *testing.T) {
 
 	g.Expect(f.mooring(t, "register", "cloud", "--cluster-kubeconfig", f.personalKubeconfig(t), "--cluster-context=plugin", "--agent-namespace=cloud",
 		"--hub-server=https://cloud.invalid:6443")).To(succeedWith(ContainSubstring("registered")))
+	g.Expect(f.mooring(t, "register", "cloud", "--cluster-kubeconfig", f.personalKubeconfig(t), "--cluster-context=plugin")).To(succeedWith(ContainSubstring("updated")))
 	_, kubeconfig = f.registration(t, "cloud")
 	g.Expect(kubeconfig).To(And(ContainSubstring("server: https://cloud.invalid:6443"), Not(ContainSubstring("exec:"))))
 }

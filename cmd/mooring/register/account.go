@@ -11,6 +11,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -29,7 +31,9 @@ const (
 
 // account is the hub's ServiceAccount in one agent namespace of a cluster.
 type account struct {
-	Target
+	client kubernetes.Interface
+	// server is how the hub is to reach the cluster.
+	server    *clientcmdapi.Cluster
 	namespace string
 	// role is empty to keep the present one.
 	role string

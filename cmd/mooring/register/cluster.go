@@ -19,6 +19,8 @@ import (
 
 const (
 	secretKey = "value"
+	// hubServerAnnotation, on the Secret, keeps the hub's own address for the cluster until another is named.
+	hubServerAnnotation = "mooring.dev/hub-server"
 	// With these, the hub may be away from a cluster for 29 days.
 	defaultTokenLife = 30 * 24 * time.Hour
 	renewalInterval  = 24 * time.Hour
@@ -31,6 +33,7 @@ type Request struct {
 	Labels      map[string]string
 	Agent       v1alpha1.AgentSpec
 	SecretName  string
+	HubServer   string
 	ClusterRole string
 	TokenLife   time.Duration
 }
@@ -56,14 +59,19 @@ func Cluster(ctx context.Context, c client.Client, target Target, r Request) (Ou
 		return "", err
 	}
 	spec := planned.Spec
-	if err := r.writeSecret(ctx, trial, spec.KubeconfigRef, nil); err != nil {
+	secret, err := r.writeSecret(ctx, trial, spec.KubeconfigRef, nil)
+	if err != nil {
 		return "", err
 	}
-	kubeconfig, err := account{target, spec.Agent.Namespace, r.ClusterRole}.kubeconfig(ctx, spec.TokenRequestRenewalOption.TokenDuration.Duration)
+	server, err := serverFor(target.server, secret.Annotations[hubServerAnnotation])
+	if err != nil {
+		return "", err
+	}
+	kubeconfig, err := account{target.client, server, spec.Agent.Namespace, r.ClusterRole}.kubeconfig(ctx, spec.TokenRequestRenewalOption.TokenDuration.Duration)
 	if err != nil {
 		return "", fmt.Errorf("cannot set up the ServiceAccount %s/%s in the workload cluster: %w", spec.Agent.Namespace, AccountName, err)
 	}
-	if err := r.writeSecret(ctx, c, spec.KubeconfigRef, kubeconfig); err != nil {
+	if _, err := r.writeSecret(ctx, c, spec.KubeconfigRef, kubeconfig); err != nil {
 		return "", err
 	}
 	_, result, err := r.writeCluster(ctx, c)
@@ -116,7 +124,7 @@ func (r Request) fill(cluster *v1alpha1.WorkloadCluster) error {
 	return nil
 }
 
-func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.KubeconfigRef, kubeconfig []byte) error {
+func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.KubeconfigRef, kubeconfig []byte) (*corev1.Secret, error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: ref.Name}}
 	fill := func() error {
 		// Cluster API, for one, keeps its own credentials under the same name.
@@ -124,6 +132,9 @@ func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.
 			return errors.New("it exists and was not made by registering this cluster; choose another with --secret-name")
 		}
 		metav1.SetMetaDataLabel(&secret.ObjectMeta, v1alpha1.ClusterLabel, r.Name)
+		if r.HubServer != "" {
+			metav1.SetMetaDataAnnotation(&secret.ObjectMeta, hubServerAnnotation, r.HubServer)
+		}
 		if secret.Data == nil {
 			secret.Data = map[string][]byte{}
 		}
@@ -136,7 +147,7 @@ func (r Request) writeSecret(ctx context.Context, c client.Client, ref v1alpha1.
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot store the kubeconfig in Secret %s/%s: %w", r.Namespace, ref.Name, err)
+		return nil, fmt.Errorf("cannot store the kubeconfig in Secret %s/%s: %w", r.Namespace, ref.Name, err)
 	}
-	return nil
+	return secret, nil
 }

@@ -22,13 +22,13 @@ const requestTimeout = 30 * time.Second
 type Target struct {
 	// client acts as the user.
 	client kubernetes.Interface
-	// server is how the hub is to reach the cluster.
+	// server is how the user reaches the cluster.
 	server *clientcmdapi.Cluster
 }
 
 // Load reads one context of a kubeconfig. An empty path means kubectl's usual
-// files, an empty context the current or only one, and an empty hubServer the context's own server.
-func Load(path, context, hubServer string) (Target, error) {
+// files, and an empty context the current or only one.
+func Load(path, context string) (Target, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
 	config, err := rules.Load()
@@ -48,8 +48,7 @@ func Load(path, context, hubServer string) (Target, error) {
 	if err != nil {
 		return Target{}, fmt.Errorf("cannot use the workload cluster's kubeconfig: %w", err)
 	}
-	server, err := serverFor(config.Clusters[config.Contexts[config.CurrentContext].Cluster], hubServer)
-	return Target{client, server}, err
+	return Target{client, config.Clusters[config.Contexts[config.CurrentContext].Cluster]}, nil
 }
 
 // clientOf leaves the kubeconfig with only its current context, and the files of that inlined.
