@@ -38,8 +38,7 @@ func setupPlacement(mgr manager.Manager, count int, namespace string) error {
 		Watches(&v1alpha1.ClusterSummary{}, handler.EnqueueRequestsFromMapFunc(clusterOfSummary),
 			builder.WithPredicates(predicate.Funcs{UpdateFunc: bearsOnPlacement}))
 	if count > 1 {
-		clusters := handler.EnqueueRequestsFromMapFunc(r.clustersOf)
-		b = b.Watches(&v1alpha1.ClusterProfile{}, clusters, steered()).Watches(&v1alpha1.Profile{}, clusters, steered())
+		b = b.Watches(&v1alpha1.ClusterProfile{}, handler.EnqueueRequestsFromMapFunc(r.clustersOf), steered())
 	}
 	return b.WithOptions(workers(8)).Complete(r)
 }
@@ -100,7 +99,11 @@ func (r *placementReconciler) Reconcile(ctx context.Context, request reconcile.R
 
 func (r *placementReconciler) deliversLocally(ctx context.Context, cluster *v1alpha1.WorkloadCluster, summaries []v1alpha1.ClusterSummary) bool {
 	for i := range summaries {
-		profile, err := readProfile(ctx, r.client, summaries[i].ProfileKey())
+		key := summaries[i].ProfileKey()
+		if key.Namespace != "" {
+			continue // A tenant may have no local content, and must not move a cluster by asking for some.
+		}
+		profile, err := readProfile(ctx, r.client, key)
 		if summaries[i].Status.LocalRevision != "" || err == nil && compose.HasLocal(&profile.Spec) {
 			return true
 		}

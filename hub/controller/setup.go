@@ -101,7 +101,8 @@ func setupDelivery(ctx context.Context, mgr manager.Manager, all Config) error {
 	if !all.Role.Whole() {
 		config.Registry = view
 		if all.Role.Shard != shard.Local {
-			config.NoLocal = problem.Wait(v1alpha1.ReasonConnecting, "waiting for the cluster to move to shard %s, which delivers local content", shard.Local)
+			config.NoLocal = problem.Wait(v1alpha1.ReasonConnecting,
+				"only a ClusterProfile can have local content, and that waits for its cluster to move to shard %s", shard.Local)
 		}
 	}
 	clusters.fleet = fleet.New(ctx, config)

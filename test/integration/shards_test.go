@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/fleet"
@@ -194,6 +195,40 @@ var _ = Describe("A hub of two shards", Ordered, ContinueOnFailure, func() {
 			w.live(configMap("permit-"+name, "")).create(ctx, "someone")
 		}
 		p.awaitReady(ctx)
+	})
+
+	It("takes the old health of a canary whose shard is down for no proof of a change", func(ctx context.Context) {
+		canary := w.registerOnShard(ctx, "canary", "1", func(r *sandbox.Registration) { r.Labels["stage"] = "canary" })
+		w.registerOnShard(ctx, "one", "0")
+		w.storeTemplate(ctx, "app", configMap(`"{{ .Cluster.metadata.name }}"`, "1"))
+		p := w.profileFromYAML(ctx, `{policyRefs: [{kind: ConfigMap, name: app}], rollout: {stages: [
+  {name: canary, clusterSelector: {matchLabels: {stage: canary}}}, {name: rest}]}}`)
+		Eventually(ctx, p.get).Should(HaveField("Status.Clusters.Ready", BeEquivalentTo(2)))
+		shards["1"].Stop()
+
+		w.storeTemplate(ctx, "app", configMap(`"{{ .Cluster.metadata.name }}"`, "2"))
+
+		Eventually(ctx, p.get).Should(HaveField("Status.Rollout.Stages", ContainElement(HaveField("Message", ContainSubstring("the same version")))))
+		Expect(w.keyOf("one")(ctx)).To(Equal("1"))
+		canary.pinTo(ctx, "0")
+		Eventually(ctx, w.keyOf("one")).Should(Equal("2"))
+		Expect(w.keyOf("canary")(ctx)).To(Equal("2"))
+	})
+
+	It("lets no tenant move a cluster by asking for local content", func(ctx context.Context) {
+		one := w.registerOnShard(ctx, "one", "1")
+		w.setSource(ctx, "local", configMap("here", "1"))
+		tenant := w.liveOn(box.Management, `{apiVersion: mooring.dev/v1alpha1, kind: Profile, metadata: {name: app, namespace: $NS},
+  spec: {clusterSelector: {matchLabels: {world: $NS}}, policyRefs: [{kind: ConfigMap, name: local, deploymentType: Local}]}}`)
+
+		tenant.create(ctx, sandbox.AdminUser)
+
+		Eventually(ctx, func() ([]v1alpha1.ClusterSummary, error) {
+			var summaries v1alpha1.ClusterSummaryList
+			err := box.Management.Client.List(ctx, &summaries, client.InNamespace(w.name))
+			return summaries.Items, err
+		}).Should(ConsistOf(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("ClusterProfile"))))))
+		Expect(one.get(ctx)).To(And(beServedBy("1"), haveNoPlacementProblem()))
 	})
 
 	It("refuses a cluster that is registered on another shard, until that registration goes", func(ctx context.Context) {
