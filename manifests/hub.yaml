@@ -285,6 +285,7 @@ spec:
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8443
             - --agent-image=$(AGENT_IMAGE)
+            - --tenant-review-interval=30s
           env:
             - name: AGENT_IMAGE
               value: "localhost/mooring-agent:devel"

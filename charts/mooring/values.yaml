@@ -27,6 +27,8 @@ hub:
       memory: 128Mi
     limits:
       memory: 2Gi
+  # If set, only the Cluster API Clusters that have this annotation are mirrored.
+  capiOnboardAnnotation: ""
   extraArgs: []
   # Such as HTTPS_PROXY.
   extraEnv: []
@@ -47,6 +49,12 @@ agent:
   # Empty keeps the hub's own: requests of 10m and 40Mi, and a limit of 512Mi.
   resources: {}
   tolerations: []
+
+tenants:
+  # URL prefixes that Profiles may fetch from, such as https://charts.example.com/ or oci://ghcr.io/acme.
+  allowedURLs: []
+  # How soon a change to a tenant's right to read an object on the hub takes effect.
+  reviewInterval: 30s
 
 rbac:
   # Adds mooring-viewer to the built-in role view.

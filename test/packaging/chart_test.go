@@ -243,6 +243,8 @@ hub:
   serviceAccountAnnotations: {example.com/role: hub}
   tolerations: [{key: dedicated, operator: Exists}]
   priorityClassName: system-cluster-critical
+  capiOnboardAnnotation: example.com/onboard
+tenants: {allowedURLs: ["https://charts.example.com/", "oci://registry.example.com/team"], reviewInterval: 1m}
 metrics:
   serviceMonitor: {enabled: true, labels: {release: prometheus}}
   prometheusRule: {enabled: true, labels: {release: prometheus}}
@@ -251,6 +253,8 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {matchLabels: {
 
 	s.Expect(s.hubPod()).To(And(
 		HaveField("ImagePullSecrets", HaveLen(1)), HaveField("Tolerations", HaveLen(1)), HaveField("PriorityClassName", "system-cluster-critical")))
+	s.Expect(s.hubPod().Containers[0].Args).To(ContainElements("--capi-onboard-annotation=example.com/onboard",
+		"--tenant-allowed-urls=https://charts.example.com/,oci://registry.example.com/team", "--tenant-review-interval=1m"))
 	s.Expect(strings.Fields(s.kubectl("get", "-n", home, "-o=name", "servicemonitors,prometheusrules", "-l", "release=prometheus"))).To(HaveLen(2))
 	s.Expect(s.kubectl("get", "-n", home, "configmaps", "-l", "grafana_dashboard=1", `-o=jsonpath={.items[0].data.mooring\.json}`)).
 		To(MatchJSON(s.chartFile("dashboard.json")))

@@ -49,6 +49,15 @@ spec:
             {{- with $.Values.agent.tolerations }}
             - {{ print "--agent-tolerations=" (toJson .) | quote }}
             {{- end }}
+            {{- with $.Values.tenants.allowedURLs }}
+            - {{ print "--tenant-allowed-urls=" (join "," .) | quote }}
+            {{- end }}
+            {{- with $.Values.tenants.reviewInterval }}
+            - --tenant-review-interval={{ . }}
+            {{- end }}
+            {{- with $hub.capiOnboardAnnotation }}
+            - --capi-onboard-annotation={{ . }}
+            {{- end }}
             {{- range $hub.extraArgs }}
             - {{ quote . }}
             {{- end }}
