@@ -115,10 +115,11 @@ func (r *placementReconciler) deliversLocally(ctx context.Context, cluster *v1al
 // awaitsShard reports whether a cluster is bound for a shard that does not run.
 func (r *placementReconciler) awaitsShard(ctx context.Context, cluster *v1alpha1.WorkloadCluster, wanted string) (bool, error) {
 	shown := meta.FindStatusCondition(cluster.Status.Conditions, shard.Condition)
-	if wanted == "" || wanted == shard.ServedBy(cluster) && (shown == nil || shown.Reason != shard.ReasonShardDown) {
+	waiting := shown != nil && shown.Reason == shard.ReasonShardDown
+	if wanted == "" || wanted == shard.ServedBy(cluster) && !waiting {
 		return false, nil
 	}
-	running, err := r.leases.Running(ctx, wanted)
+	running, err := r.leases.Running(ctx, wanted, waiting)
 	return !running, err
 }
 

@@ -57,9 +57,13 @@ func (s sighting) running() bool {
 	return !s.stopped() && (s.witnessed || s.at.Sub(s.renewed) < s.duration)
 }
 
-// Running reports whether a shard seems to have a leader.
-func (l *Leases) Running(ctx context.Context, shard string) (bool, error) {
-	return l.is(ctx, shard, sighting.running)
+// Running reports whether a shard seems to have a leader. Only a caller that was told no before may be told so from memory.
+func (l *Leases) Running(ctx context.Context, shard string, waiting bool) (bool, error) {
+	if waiting {
+		return l.is(ctx, shard, sighting.running)
+	}
+	s, err := l.look(ctx, shard, 0)
+	return s.running(), err
 }
 
 // Stopped reports whether a shard was surely without a leader at some time during this call.
