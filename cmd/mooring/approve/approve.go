@@ -7,8 +7,10 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,35 +22,40 @@ import (
 
 // Run approves one awaited revision or, if revision is empty, those that the profile's status lists. It prints what they held.
 func Run(ctx context.Context, hub find.Hub, name, revision string, out io.Writer) error {
-	var fleet status.Fleet
-	var revisions []string
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		profile, err := hub.ProfileToChange(ctx, name)
-		if err != nil {
-			return err
-		}
-		summaries, err := hub.Summaries(ctx, client.ObjectKeyFromObject(profile))
-		if err != nil {
-			return err
-		}
-		if revisions, err = choose(profile, summaries, revision); err != nil {
-			return err
-		}
-		fleet = status.Fleet{Profiles: []*v1alpha1.AnyProfile{profile}, Summaries: summaries}
-		approved := slices.Concat(stillNeeded(profile, summaries), revisions)
-		slices.Sort(approved)
-		patched := profile.DeepCopy()
-		metav1.SetMetaDataAnnotation(&patched.ObjectMeta, v1alpha1.ApproveAnnotation, strings.Join(slices.Compact(approved), ","))
-		return hub.Patch(ctx, find.Typed(patched), client.MergeFromWithOptions(find.Typed(profile), client.MergeFromWithOptimisticLock{}))
-	})
+	profile, err := hub.ProfileToChange(ctx, name)
 	if err != nil {
 		return err
 	}
+	key := client.ObjectKeyFromObject(profile)
+	summaries, err := hub.Summaries(ctx, key)
+	if err != nil {
+		return err
+	}
+	revisions, err := choose(profile, summaries, revision)
+	if err != nil {
+		return err
+	}
+	// During a rollout the status changes all the time, so as little as possible lies between the read and the write.
+	err = retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 2}, func() error {
+		current, err := hub.ReadProfile(ctx, key)
+		if err != nil {
+			return err
+		}
+		approved := slices.Concat(stillNeeded(current, summaries), revisions)
+		slices.Sort(approved)
+		patch := client.MergeFromWithOptions(find.Typed(current.DeepCopy()), client.MergeFromWithOptimisticLock{})
+		metav1.SetMetaDataAnnotation(&current.ObjectMeta, v1alpha1.ApproveAnnotation, strings.Join(slices.Compact(approved), ","))
+		return hub.Patch(ctx, find.Typed(current), patch)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot annotate profile %s: %w", find.Name(key), err)
+	}
+	fleet := status.Fleet{Profiles: []*v1alpha1.AnyProfile{profile}, Summaries: summaries}
 	released := slices.DeleteFunc(fleet.Holds(), func(hold status.Hold) bool { return !slices.Contains(revisions, hold.Revision) })
 	if err := status.HoldTable(released).Write(out); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\nApproved %s for profile %s.\n", terminal.Safe(strings.Join(revisions, ", ")), find.NameOf(fleet.Profiles[0]))
+	fmt.Fprintf(out, "\nApproved %s for profile %s.\n", terminal.Safe(strings.Join(revisions, ", ")), find.Name(key))
 	return nil
 }
 

@@ -3,6 +3,7 @@ package command_test
 import (
 	"context"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -33,7 +34,9 @@ func TestSteeringWithoutAHub(t *testing.T) {
 	t.Run("approve keeps a stage's token until the stage is complete", f.testApproveStage)
 	t.Run("rollback reports what the hub made of the order", f.testRollback)
 	t.Run("abandon refuses whatever is not going away", f.testAbandonRefusals)
+	t.Run("what Cluster API decides is left to it", f.testMirror)
 	t.Run("a watch follows changes, and outlasts the API server", f.testWatch)
+	t.Run("only a large fleet is read from the cache", f.testLargeFleet)
 }
 
 func (f fleet) addCluster(t *testing.T, namespace, name string) *v1alpha1.WorkloadCluster {
@@ -254,6 +257,30 @@ func (f fleet) testAbandonRefusals(t *testing.T) {
 		g.Expect(f.Management.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)).To(Succeed())
 		g.Expect(object.GetAnnotations()).To(BeEmpty())
 	}
+}
+
+func (f fleet) testMirror(t *testing.T) {
+	g := NewWithT(t)
+	f.merge(t, f.addCluster(t, "capi", "east"), `{"spec":{"paused":true},"metadata":{"annotations":{"`+v1alpha1.MirrorAnnotation+`":"{\"paused\":true}"},
+		"ownerReferences":[{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"Cluster","name":"east","uid":"1","controller":true}]}}`)
+	g.Expect(f.mooring(t, "resume", "cluster", "capi/east")).To(failWith("paused by Cluster API"))
+	g.Expect(f.mooring(t, "deregister", "capi/east")).To(failWith("would register it again"))
+}
+
+func (f fleet) testLargeFleet(t *testing.T) {
+	g, hub := NewWithT(t), find.Hub{WithWatch: f.Management.Client}
+	f.addCluster(t, "large", "east")
+	for i := range 501 {
+		if i == 500 {
+			g.Expect(hub.Glance(t.Context(), "large").ResourceVersion).To(BeEmpty())
+		}
+		name := "c" + strconv.Itoa(i)
+		g.Expect(hub.Create(t.Context(), &v1alpha1.ClusterSummary{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "large", Name: name}, Spec: v1alpha1.ClusterSummarySpec{Profile: "web", Cluster: name},
+		})).To(Succeed())
+	}
+	g.Expect(hub.Glance(t.Context(), "large").ResourceVersion).To(Equal("0"))
+	g.Eventually(func() result { return f.mooring(t, "status", "-n", "large") }, patience).Should(succeedWith(ContainSubstring("web on 501 clusters")))
 }
 
 const patience = 30 * time.Second

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
@@ -114,14 +115,14 @@ func Read(ctx context.Context, hub find.Hub, scope Scope) (*Fleet, error) {
 }
 
 func read(ctx context.Context, hub find.Hub, scope Scope) (*Fleet, error) {
-	f := &Fleet{Scope: scope}
+	f, glance := &Fleet{Scope: scope}, hub.Glance(ctx, scope.Namespace)
 	var summaries []*v1alpha1.ClusterSummary
 	var listing errgroup.Group
 	listing.Go(func() (err error) {
-		summaries, err = listSummaries(ctx, hub, scope)
+		summaries, err = listSummaries(ctx, hub, scope, glance)
 		return err
 	})
-	err := f.readKinds(ctx, hub)
+	err := f.readKinds(ctx, hub, glance)
 	if listErr := listing.Wait(); err == nil && listErr != nil {
 		err = fmt.Errorf("cannot list ClusterSummaries: %w", listErr)
 	}
@@ -134,10 +135,14 @@ func read(ctx context.Context, hub find.Hub, scope Scope) (*Fleet, error) {
 	return f, nil
 }
 
-func (f *Fleet) readKinds(ctx context.Context, hub find.Hub) error {
+func (f *Fleet) readKinds(ctx context.Context, hub find.Hub, glance metav1.ListOptions) error {
 	for _, k := range f.Scope.kinds() {
-		list := k.newList()
-		switch err := hub.List(ctx, list, client.InNamespace(k.namespace)); {
+		list, options := k.newList(), &client.ListOptions{Namespace: k.namespace}
+		// Profiles are read exactly, so that a summary from before an edit is known for one.
+		if _, clusters := list.(*v1alpha1.WorkloadClusterList); clusters {
+			options.Raw = &glance
+		}
+		switch err := hub.List(ctx, list, options); {
 		case apierrors.IsForbidden(err):
 			f.Hidden = append(f.Hidden, k.name)
 		case err != nil:
@@ -159,7 +164,8 @@ func (f *Fleet) hides(kind string) bool { return slices.Contains(f.Hidden, kind)
 
 // listSummaries decodes each summary as it arrives, while the server still encodes the
 // next. The usual client waits for the last byte, and then parses everything twice.
-func listSummaries(ctx context.Context, hub find.Hub, scope Scope) ([]*v1alpha1.ClusterSummary, error) {
+func listSummaries(ctx context.Context, hub find.Hub, scope Scope, options metav1.ListOptions) ([]*v1alpha1.ClusterSummary, error) {
+	options.LabelSelector = scope.summaryLabels()
 	config := rest.CopyConfig(hub.Config)
 	config.APIPath, config.GroupVersion = "/apis", new(v1alpha1.GroupVersion())
 	config.NegotiatedSerializer = serializer.NewCodecFactory(hub.Scheme()).WithoutConversion()
@@ -168,7 +174,7 @@ func listSummaries(ctx context.Context, hub find.Hub, scope Scope) ([]*v1alpha1.
 		return nil, err
 	}
 	body, err := api.Get().NamespaceIfScoped(scope.Namespace, scope.Namespace != "").Resource("clustersummaries").
-		Param("labelSelector", scope.summaryLabels()).SetHeader("Accept", "application/json").Stream(ctx)
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).SetHeader("Accept", "application/json").Stream(ctx)
 	if err != nil {
 		return nil, err
 	}

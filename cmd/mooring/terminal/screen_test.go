@@ -1,6 +1,8 @@
 package terminal
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,4 +35,23 @@ func TestWord(t *testing.T) {
 	for text, want := range map[string]string{"fleet/east-1": "fleet/east-1", "a b": "'a b'", "a$(b)c": "'a$(b)c'", "it's": `'it'\''s'`, "": "''"} {
 		NewWithT(t).Expect(Word(text)).To(Equal(want))
 	}
+}
+
+func TestColourIsForATerminalThatWantsIt(t *testing.T) {
+	g := NewWithT(t)
+	pty, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = pty.Close() })
+	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = file.Close() })
+	paint := func(out *os.File, term, noColour string) string {
+		t.Setenv("TERM", term)
+		t.Setenv("NO_COLOR", noColour)
+		return PaletteFor(out).Paint(Red, "x")
+	}
+	g.Expect(paint(pty, "xterm", "")).To(Equal("\x1b[31mx\x1b[0m"))
+	g.Expect(paint(pty, "xterm", "1")).To(Equal("x"))
+	g.Expect(paint(pty, "dumb", "")).To(Equal("x"))
+	g.Expect(paint(file, "xterm", "")).To(Equal("x"))
 }

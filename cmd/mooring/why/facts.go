@@ -33,7 +33,8 @@ func Gather(ctx context.Context, hub find.Hub, profileName, clusterName string) 
 	}
 	facts := Facts{Key: profile.Key, Profile: profile.Object, Cluster: cluster}
 	var summaries v1alpha1.ClusterSummaryList
-	if err := hub.List(ctx, &summaries, client.InNamespace(cluster.Namespace), client.MatchingLabels{v1alpha1.ClusterLabel: cluster.Name}); err != nil {
+	glance := &client.ListOptions{Namespace: cluster.Namespace, Raw: new(hub.Glance(ctx, cluster.Namespace))}
+	if err := hub.List(ctx, &summaries, glance, client.MatchingLabels{v1alpha1.ClusterLabel: cluster.Name}); err != nil {
 		return Facts{}, fmt.Errorf("cannot list ClusterSummaries: %w", err)
 	}
 	for i := range summaries.Items {
