@@ -281,3 +281,13 @@ var _ = It("A chart's Secrets and labels may be named by templates", func(ctx co
 
 	Expect(h.live(secret("sh.helm.release.v1.app.v1", "")).get(ctx)).To(haveAt("one", "metadata", "labels", "cluster"))
 })
+
+var _ = It("Patches reach a chart's hooks and its objects with postRenderStrategy separate", func(ctx context.Context) {
+	h := newHelmWorld(ctx)
+	h.publish("app", "1.0.0", configMap("settings", "chart"), asHook(configMap("hook", "chart"), "pre-install"))
+	h.createProfile(ctx, "charts", withHelmCharts(h.chart("app", `options: {postRenderStrategy: separate}`)), func(spec *v1alpha1.ProfileSpec) {
+		spec.Patches = []v1alpha1.Patch{{Patch: "data: {key: patched}", Target: &v1alpha1.Target{Kind: "ConfigMap"}}}
+	})
+	h.awaitValue(ctx, "hook", "patched")
+	h.awaitValue(ctx, "settings", "patched")
+})

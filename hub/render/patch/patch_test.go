@@ -24,6 +24,10 @@ const (
 
 func pod(spec string) string { return deployment + "spec: {template: {spec: " + spec + "}}" }
 
+func marked(name, label, annotation string) string {
+	return "apiVersion: v1\nkind: Service\nmetadata: {name: " + name + ", labels: {l: " + label + "}, annotations: {a: " + annotation + "}}\n"
+}
+
 func TestApply(t *testing.T) {
 	all := &v1alpha1.Target{}
 	for _, c := range []struct {
@@ -52,6 +56,8 @@ func TestApply(t *testing.T) {
 		{"several documents", service + "---\n" + custom, service + "a: 1\n---\n" + custom + "b: 1", nil, service + "a: 1\n---\n" + custom + "b: 1"},
 		{"another namespace is left", service, "{apiVersion: v1, kind: Service, metadata: {name: a, namespace: default}, a: 1}", nil, service},
 		{"no namespace counts as the given one", service, "a: 1", &v1alpha1.Target{Namespace: "apps"}, service + "a: 1"},
+		{"selectors choose by label and annotation", marked("a", "x", "x") + "---\n" + marked("b", "x", "z") + "---\n" + marked("c", "z", "x"), "a: 1",
+			&v1alpha1.Target{LabelSelector: "l=x", AnnotationSelector: "a in (x)"}, marked("a", "x", "x") + "a: 1\n---\n" + marked("b", "x", "z") + "---\n" + marked("c", "z", "x")},
 		{"an empty patch does nothing", service, "# off", nil, service},
 		{"operations keep digits and skip absent removals", custom + "spec: {big: 9007199254740993, l: [1]}",
 			"[{op: remove, path: /x/y}, {op: remove, path: /spec/l/5}, {op: add, path: /spec/l/-, value: 9007199254740995}, {op: copy, from: /spec/big, path: /spec/a~1b}]", all,
