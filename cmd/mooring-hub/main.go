@@ -28,6 +28,7 @@ func run() error {
 	var options hub.Options
 	options.Bind(flag.CommandLine)
 	flag.Parse()
+	paceCollector()
 
 	var dial verbosity.Dial
 	log := dial.Logger(os.Stderr)

@@ -36,6 +36,7 @@ const (
 type facts struct {
 	request   *Request
 	resources map[string]*resource
+	lastAsked map[string]string
 	// clusterAPI holds the Cluster API objects that were asked for, by the field under which templates see them.
 	clusterAPI map[string]map[string]any
 }
@@ -160,7 +161,11 @@ func (a *asking) done() (map[string]string, error) {
 	if a.err != nil {
 		return nil, unanswered(a.err)
 	}
-	return maps.Clone(a.asked), nil
+	// A source's templates mostly ask the same, and a map for each would be the bulk of a large fleet's memory.
+	if a.lastAsked == nil || !maps.Equal(a.lastAsked, a.asked) {
+		a.lastAsked = maps.Clone(a.asked)
+	}
+	return a.lastAsked, nil
 }
 
 func (a *asking) Cluster() map[string]any {

@@ -19,6 +19,9 @@ import (
 	"mooring.dev/mooring/hub/problem"
 )
 
+// cacheLag is how long a write is remembered at most. If the cache is slower still, the next write conflicts.
+const cacheLag = 5 * time.Second
+
 // records reads and writes the objects of one kind. It remembers each write
 // until the cache shows it, so that a pass never works from before its predecessor.
 type records[T any, P interface {
@@ -43,6 +46,13 @@ func (r *records[T, P]) get(ctx context.Context, key client.ObjectKey) (P, error
 	return object, nil
 }
 
+func (r *records[T, P]) remember(object P) {
+	key, kept := client.ObjectKeyFromObject(object), copyOf(object)
+	kept.SetManagedFields(nil)
+	r.written.Store(key, kept)
+	time.AfterFunc(cacheLag, func() { r.written.CompareAndDelete(key, kept) })
+}
+
 func copyOf[P client.Object](object P) P {
 	copied, _ := object.DeepCopyObject().(P)
 	return copied
@@ -58,7 +68,7 @@ func (r *records[T, P]) updateStatus(ctx context.Context, object P, edit func())
 		*object = *before
 		return err
 	}
-	r.written.Store(client.ObjectKeyFromObject(object), copyOf(object))
+	r.remember(object)
 	return nil
 }
 
@@ -83,7 +93,7 @@ func (r *records[T, P]) patch(ctx context.Context, object P, edit func() bool) e
 	if err := r.client.Patch(ctx, object, patch); err != nil {
 		return err
 	}
-	r.written.Store(client.ObjectKeyFromObject(object), copyOf(object))
+	r.remember(object)
 	return nil
 }
 

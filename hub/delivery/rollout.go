@@ -93,6 +93,9 @@ func (p *pass) keepBooks() {
 }
 
 func (p *pass) walk(ctx context.Context, steps []plan.Step) (err error) {
+	if !slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Op != plan.None || !step.Served() }) {
+		return nil // A repair may be waiting.
+	}
 	p.foresee(steps)
 	plan.Walk(steps, p.standing, func(free []*plan.Step) {
 		if err != nil {

@@ -125,13 +125,7 @@ func (p *Provisioner) follow(ctx context.Context, at address) {
 			p.Kick()
 		}
 	}
-	follow.Run(ctx, p.cluster.Metadata.Resource(at.resource).Namespace(at.namespace), follow.Stream[*metav1.PartialObjectMetadata, string]{
-		Name:    at.name,
-		Reduce:  (*metav1.PartialObjectMetadata).GetResourceVersion,
-		Listed:  func(found []string, listedAt string) { seen(append(found, listedAt)[0]) },
-		Changed: seen,
-		Deleted: seen,
-	})
+	at.watch(ctx, p.cluster, seen)
 }
 
 func (p *Provisioner) push(ctx context.Context, stages ...[]piece) error {
