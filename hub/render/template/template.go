@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"text/template"
 
 	"mooring.dev/mooring/hub/render"
@@ -59,10 +60,16 @@ func ExecuteValues(ctx context.Context, name, text string, values map[string]str
 	return execute(ctx, name, text, newValuesData(values), nil)
 }
 
-// Check returns what is wrong with a template, as far as that shows without running it.
-func Check(name, text string) error {
+// commonFunctions returns those that need no data. Callers do not change the map.
+var commonFunctions = sync.OnceValue(func() template.FuncMap {
 	functions := sprigFunctions()
 	maps.Copy(functions, formatFunctions())
+	return functions
+})
+
+// Check returns what is wrong with a template, as far as that shows without running it.
+func Check(name, text string) error {
+	functions := maps.Clone(commonFunctions())
 	maps.Copy(functions, newFullData(nil).functions())
 	if _, err := parseWithHooks(name, text, functions); err != nil {
 		return explain(err, text, false)
@@ -80,11 +87,14 @@ func execute(ctx context.Context, name, text string, data *data, extra template.
 
 	var result Result
 	limits := &limits{ctx: ctx}
-	functions := sprigFunctions()
-	maps.Copy(functions, formatFunctions())
-	maps.Copy(functions, extra)
-	for name, function := range functions {
-		functions[name] = limits.guard(name, function, func() { result.Impure = true })
+	functions := template.FuncMap{}
+	for _, available := range []template.FuncMap{commonFunctions(), extra} {
+		for name, function := range available {
+			// Guarding them all would take far longer than most templates do.
+			if strings.Contains(text, name) {
+				functions[name] = limits.guard(name, function, func() { result.Impure = true })
+			}
+		}
 	}
 	parsed, err := parseWithHooks(name, text, functions)
 	if err != nil {
