@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -74,23 +73,12 @@ func (r *Reading) secret(ctx context.Context, ref *v1alpha1.SecretRef, namespace
 }
 
 func (s *Store) readData(ctx context.Context, ref Ref) (*Content, error) {
-	var configMap corev1.ConfigMap
-	var secret corev1.Secret
-	object := client.Object(&configMap)
+	object := client.Object(&corev1.ConfigMap{})
 	if ref.Kind == v1alpha1.KindSecret {
-		object = &secret
+		object = &corev1.Secret{}
 	}
 	if err := s.config.Live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{}
-	maps.Copy(files, secret.Data)
-	maps.Copy(files, configMap.BinaryData)
-	for name, text := range configMap.Data {
-		files[name] = []byte(text)
-	}
-	content := NewContent(files)
-	content.Annotations = object.GetAnnotations()
-	delete(content.Annotations, corev1.LastAppliedConfigAnnotation)
-	return content, nil
+	return ContentOf(object), nil
 }

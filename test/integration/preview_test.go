@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/preview/report"
@@ -118,6 +119,7 @@ var _ = Describe("mooring diff", func() {
     ~ Update Secret $NS/token
         ~ data.key: *** -> ***
     ! Recreate ConfigMap $NS/sealed
+        ~ data.key: "1" -> "2"
     + Create ConfigMap $NS-new/far
         not validated, as its namespace does not exist yet
     - Delete ConfigMap $NS/dropped
@@ -167,6 +169,23 @@ var _ = Describe("mooring diff", func() {
 		Expect(w.previewOf(ctx, proposedCluster("one", "role: $NS"))).To(endPreview(1, "no object changes on 1 cluster", "keeps the labels that no apply has set (world)"))
 		Expect(w.previewOf(ctx, proposedCluster("one", "role: $NS, world: null"))).To(endPreview(1,
 			"$NS-base\n  + gains 1 cluster", "Create ConfigMap $NS/base", "$NS-new\n  + gains 1 cluster", "$NS-old\n  - loses 1 cluster", "Delete ConfigMap $NS/old"))
+	})
+
+	It("drops a label that an earlier apply has set", func(ctx context.Context) {
+		w := oneCluster(ctx)
+		applied := client.ApplyConfigurationFromUnstructured(decode(w.expand(`{apiVersion: mooring.dev/v1alpha1, kind: WorkloadCluster, metadata: {name: one, namespace: $NS, labels: {role: $NS}}}`)))
+		Expect(box.Management.Client.Apply(ctx, applied, client.FieldOwner("gitops"))).To(Succeed())
+		w.deliver(ctx, "app", []string{configMap("kept", "1")}, func(spec *v1alpha1.ProfileSpec) {
+			spec.ClusterSelector.MatchLabels, spec.StopMatchingBehavior = map[string]string{"role": w.name}, v1alpha1.LeavePolicies
+		}).awaitReady(ctx)
+		Expect(w.previewOf(ctx, proposedCluster("one", "world: $NS"))).To(endPreview(1, "loses 1 cluster", "the objects stay", "1 cluster would gain or lose a profile."))
+	})
+
+	It("says when the hub would not make a change, or not yet", func(ctx context.Context) {
+		w := oneCluster(ctx)
+		w.deliver(ctx, "once", []string{configMap("once", "1")}, func(spec *v1alpha1.ProfileSpec) { spec.SyncMode = v1alpha1.SyncOneTime }).awaitReady(ctx)
+		Expect(w.previewOf(ctx, proposedSource("once", configMap("once", "2")))).To(endPreview(0, "takes up no change"))
+		Expect(w.previewOf(ctx, proposedProfile("app", "world: $NS", "paused: true"), proposedSource("app", configMap("later", "1")))).To(endPreview(1, "the profile is paused"))
 	})
 
 	It("names the revision that the hub then holds for approval", func(ctx context.Context) {

@@ -10,6 +10,7 @@ import (
 	"mooring.dev/mooring/cmd/mooring/preview/report"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/delivery"
+	"mooring.dev/mooring/hub/diff"
 	"mooring.dev/mooring/hub/inventory"
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/plan"
@@ -154,7 +155,11 @@ func (t *trial) run(ctx context.Context) {
 	heldSources := plan.HeldSources(entries, t.stored.Render, t.wanted, t.stored.Held)
 	for _, found := range result.Preview.Changes {
 		change := report.Change{Operation: found.Operation, Object: found.Object, Detail: found.Detail, Local: t.site.Local}
-		if entry := entries[found.Object]; found.Operation == report.Delete && entry != nil {
+		switch entry := entries[found.Object]; {
+		case entry == nil:
+		case found.Operation == report.Recreate:
+			change.Detail = describeEdit(t.stored.Body(entry), t.wanted.Find(found.Object))
+		case found.Operation == report.Delete:
 			if _, held := heldSources[entry.Source]; held && !approved(t.wanted.Revision) {
 				change.Held, change.Detail, t.approvals = true, "", append(t.approvals, t.wanted.Revision)
 			}
@@ -162,6 +167,14 @@ func (t *trial) run(ctx context.Context) {
 		}
 		t.changes = append(t.changes, change)
 	}
+}
+
+// describeEdit compares two declarations, for an object whose update no server would show.
+func describeEdit(earlier, next *render.Object) string {
+	if earlier == nil || next == nil {
+		return ""
+	}
+	return diff.Describe(diff.Objects(earlier.Manifest.Unstructured().Object, next.Manifest.Unstructured().Object), earlier, next)
 }
 
 // remarks says what would keep the hub from making the changes at once.

@@ -18,8 +18,6 @@ import (
 	"mooring.dev/mooring/hub/source"
 )
 
-const fluxGroup = "source.toolkit.fluxcd.io"
-
 // usage finds out which of the files' objects and of the folders the profiles read.
 type usage struct {
 	*session
@@ -39,7 +37,7 @@ func (s *session) newUsage() *usage {
 func keyOf(ref source.Ref) v1alpha1.ObjectKey {
 	object := v1alpha1.ObjectKey{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 	if ref.Kind != v1alpha1.KindConfigMap && ref.Kind != v1alpha1.KindSecret {
-		object.Group = fluxGroup
+		object.Group = proposal.FluxGroup
 	}
 	return object
 }
@@ -105,11 +103,22 @@ func (u *usage) standIn(ctx context.Context) error {
 		}
 	}
 	for object := range u.used {
-		if name := object.Key(); name.Group == fluxGroup && !taken[source.Place{Ref: refOf(name)}] {
-			u.note(fmt.Sprintf("%s is read as Flux last fetched it; for other content, give a folder with --source.", name))
+		if name := object.Key(); name.Group == proposal.FluxGroup && !taken[source.Place{Ref: refOf(name)}] {
+			u.explainFlux(object)
 		}
 	}
 	return nil
+}
+
+// explainFlux serves a source of Flux's that no folder stands in for. Only Flux can fetch it.
+func (u *usage) explainFlux(object *proposal.Object) {
+	if _, fetched, _ := unstructured.NestedMap(object.Object, "status", "artifact"); fetched {
+		u.note(fmt.Sprintf("%s is read as Flux last fetched it; for other content, give a folder with --source.", object.Key()))
+		return
+	}
+	// Without a verdict, its readers would wait for one.
+	verdict := map[string]any{"type": "Ready", "status": "False", "reason": "give a folder for it with --source"}
+	object.Object["status"] = map[string]any{"conditions": []any{verdict}}
 }
 
 func refOf(name v1alpha1.ObjectKey) source.Ref {
@@ -138,7 +147,7 @@ func (u *usage) standInFolder(ctx context.Context, folder *proposal.Folder, plac
 	if err != nil {
 		return err
 	}
-	if content.Annotations = base.GetAnnotations(); keyOf(place.Ref).Group == fluxGroup || folder.IsKustomizeTree() {
+	if content.Annotations = base.GetAnnotations(); keyOf(place.Ref).Group == proposal.FluxGroup || folder.IsKustomizeTree() {
 		return nil
 	}
 	if slices.ContainsFunc(content.Names(), func(name string) bool { return strings.Contains(name, "/") }) {

@@ -18,8 +18,12 @@ import (
 	"mooring.dev/mooring/hub/render"
 )
 
-// KindCluster is the kind of a registration.
-const KindCluster = "WorkloadCluster"
+const (
+	// KindCluster is the kind of a registration.
+	KindCluster = "WorkloadCluster"
+	// FluxGroup is the API group of Flux's sources.
+	FluxGroup = "source.toolkit.fluxcd.io"
+)
 
 // Files names what to read, as kubectl's --filename and --recursive do.
 type Files struct {
@@ -149,14 +153,15 @@ func identify(document render.Document, mapper meta.RESTMapper, namespace string
 	}
 	kind := o.GroupVersionKind()
 	// Taken for some other object, a profile with a slip in its type would preview as no change.
-	suspect := kind.Group == v1alpha1.Group || isOwnKind(kind.Kind) && kind.Kind != v1alpha1.KindProfile || kind.Kind == v1alpha1.KindProfile && !strings.Contains(kind.Group, ".")
+	_, selects, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "clusterSelector")
+	suspect := kind.Group == v1alpha1.Group || isOwnKind(kind.Kind) && (kind.Kind != v1alpha1.KindProfile || selects)
 	switch {
 	case suspect && kind.GroupVersion() != v1alpha1.GroupVersion():
 		return nil, o.errorf("its apiVersion must be %s", v1alpha1.GroupVersion())
 	case kind.Kind == v1alpha1.KindClusterProfile:
 		namespace = ""
 		o.SetNamespace("")
-	case !o.IsOwn() && !o.IsData():
+	case !o.IsOwn() && !o.IsData() && kind.Group != FluxGroup:
 		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
 		if err != nil || mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			namespace = "" // The kind may be yet to come, and then only the file can tell.

@@ -86,7 +86,7 @@ func (s *section) addChange(change Change) {
 		text += " (held for approval)"
 	}
 	s.lines = append(s.lines, line{1, sign, text})
-	s.addText(3, detail, change.Operation == Update)
+	s.addText(3, detail, change.Operation == Update || change.Operation == Recreate)
 }
 
 // addText adds a line for each of the text's. Those of a diff start with a sign of their own.
