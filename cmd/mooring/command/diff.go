@@ -2,19 +2,16 @@ package command
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/yaml"
 
 	"mooring.dev/mooring/cmd/mooring/preview"
 	"mooring.dev/mooring/cmd/mooring/preview/report"
@@ -27,9 +24,11 @@ const (
 	exitDiffFailed = 2
 )
 
+const outputMarkdown = "markdown"
+
 func newDiff(hub management) *cobra.Command {
 	var options preview.DiffOptions
-	var output string
+	var output *outputFlag
 	flags := proposalFlags{Options: &options.Options}
 	cmd := &cobra.Command{
 		Use:   "diff -f FILE...",
@@ -50,8 +49,6 @@ something would fail, a cluster cannot be reached, or the input is wrong.`,
 			switch {
 			case len(options.Files.Paths)+len(options.Folders) == 0:
 				return errors.New("give the change with -f FILE or --source SOURCE=FOLDER")
-			case !slices.Contains([]string{"", "wide", "markdown", "json", "yaml"}, output):
-				return fmt.Errorf("-o %s is none of wide, markdown, json and yaml", output)
 			case options.Parallel < 1:
 				return errors.New("--parallel must be at least 1")
 			}
@@ -74,31 +71,21 @@ something would fail, a cluster cannot be reached, or the input is wrong.`,
 		},
 	}
 	flags.bind(cmd)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "One of wide (name every cluster), markdown, json and yaml")
+	output = addOutputFlag(cmd, outputWide, outputMarkdown, outputJSON, outputYAML)
 	cmd.Flags().IntVar(&options.Parallel, "parallel", 16, "How many clusters to work on at once")
 	cmd.Flags().BoolVar(&options.ShowValues, "show-values", false, "Show the values given to charts, unless a Secret went into the chart")
 	cmd.Flags().StringVar(&options.Tools, "interactive-managers", fields.DefaultTools, "As the hub's flag of that name")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"wide", "markdown", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 	return failingWith(exitDiffFailed, cmd)
 }
 
-func writeDiff(out io.Writer, found *report.Report, format string) error {
-	switch format {
-	case "markdown":
+func writeDiff(out io.Writer, found *report.Report, output *outputFlag) error {
+	switch {
+	case output.structured():
+		return output.encode(out, found)
+	case output.format == outputMarkdown:
 		return found.WriteMarkdown(out)
-	case "json":
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(found)
-	case "yaml":
-		text, err := yaml.Marshal(found)
-		if err == nil {
-			_, err = out.Write(text)
-		}
-		return err
 	}
-	return found.WriteText(out, format == "wide")
+	return found.WriteText(out, output.wide())
 }
 
 // proposalFlags are those that diff and render share.

@@ -32,6 +32,7 @@ out, unless --show-secrets is given.`,
 		Example: `  mooring render fleet/paris
   mooring render paris ingress -f ingress.yaml
   mooring render --offline -R -f fleet/ --kube-version 1.34 paris | kubeconform`,
+		ValidArgsFunction: byPosition(hub.completeClusters, hub.completeProfiles),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
 				options.Cluster, options.Profiles = args[0], args[1:]

@@ -135,16 +135,17 @@ func TestBadInputIsNamedAndPrintsNothing(t *testing.T) {
 	good := paris + profile(fromSource) + source("ConfigMap", configMap("page", "1"))
 	twoRefs := paris + profile(strings.Replace(fromGit, "}}]", "}}, {git: {url: 'https://git.invalid/addons', ref: v1}}]", 1))
 	for name, c := range map[string]struct{ text, args, want string }{
-		"an unknown field": {text: paris + profile("policyRef: []"), want: `fleet.yaml, document 2, line 3: ClusterProfile web: unknown field "spec.policyRef"`},
-		"a wrong value":    {text: profile("syncMode: Always"), want: "spec.syncMode: Unsupported value"},
-		"a broken rule":    {text: profile("serviceAccountName: x"), want: "only a Profile has a serviceAccountName"},
-		"a bare number":    {text: strings.Replace(paris, "prod", "1", 1), want: "quote it"},
-		"a misspelt kind":  {text: strings.Replace(good, "ClusterProfile", "Clusterprofile", 1), want: "no such kind"},
-		"another group":    {text: strings.ReplaceAll(good, "mooring.dev/v1alpha1", "config.projectsveltos.io/v1beta1"), want: "apiVersion must be mooring.dev/v1alpha1"},
-		"two declarations": {text: good + profile(fromGit), want: "also declared, differently"},
-		"a circle":         {text: paris + profile("dependsOn: [web]"), want: "web -> web"},
-		"an empty file":    {text: "# nothing", want: "hold no objects"},
-		"a missing source": {text: paris + profile(fromSource), want: "ConfigMap default/web does not exist"},
+		"an unknown field":  {text: paris + profile("policyRef: []"), want: `fleet.yaml, document 2, line 3: ClusterProfile web: unknown field "spec.policyRef"`},
+		"a wrong value":     {text: profile("syncMode: Always"), want: "spec.syncMode: Unsupported value"},
+		"a broken rule":     {text: profile("serviceAccountName: x"), want: "only a Profile has a serviceAccountName"},
+		"a bare number":     {text: strings.Replace(paris, "prod", "1", 1), want: "quote it"},
+		"a misspelt kind":   {text: strings.Replace(good, "ClusterProfile", "Clusterprofile", 1), want: "no such kind"},
+		"a misspelt source": {text: strings.Replace(good, "v1, kind: ConfigMap", "v1, kind: Configmap", 1), want: "Configmap web: v1 has no such kind"},
+		"another group":     {text: strings.ReplaceAll(good, "mooring.dev/v1alpha1", "config.projectsveltos.io/v1beta1"), want: "apiVersion must be mooring.dev/v1alpha1"},
+		"two declarations":  {text: good + profile(fromGit), want: "also declared, differently"},
+		"a circle":          {text: paris + profile("dependsOn: [web]"), want: "web -> web"},
+		"an empty file":     {text: "# nothing", want: "hold no objects"},
+		"a missing source":  {text: paris + profile(fromSource), want: "ConfigMap default/web does not exist"},
 		"Flux's new source": {text: paris + profile("policyRefs: [{kind: GitRepository, name: web}]") +
 			"{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: web}}", want: "give a folder for it with --source"},
 		"no cluster":          {text: profile(fromSource), want: "there is no WorkloadCluster"},

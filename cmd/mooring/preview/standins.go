@@ -14,6 +14,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/preview/proposal"
+	"mooring.dev/mooring/cmd/mooring/terminal"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/source"
 )
@@ -185,10 +186,7 @@ func (u *usage) noteUnused() {
 			unused = append(unused, object.Key().String())
 		}
 	}
-	if more := len(unused) - v1alpha1.MaxExamples; more > 0 {
-		unused = append(unused[:v1alpha1.MaxExamples], fmt.Sprintf("%d more", more))
-	}
 	if len(unused) > 0 {
-		u.note("No profile reads these objects of the files: " + strings.Join(unused, ", ") + ".")
+		u.note("No profile reads these objects of the files: " + terminal.Some(unused, v1alpha1.MaxExamples) + ".")
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/render"
@@ -158,6 +159,8 @@ func identify(document render.Document, mapper meta.RESTMapper, namespace string
 	switch {
 	case suspect && kind.GroupVersion() != v1alpha1.GroupVersion():
 		return nil, o.errorf("its apiVersion must be %s", v1alpha1.GroupVersion())
+	case !strings.Contains(kind.Group, ".") && !scheme.Scheme.Recognizes(kind): // Every custom group has a dot.
+		return nil, o.errorf("%s has no such kind; check the spelling of both", o.GetAPIVersion())
 	case kind.Kind == v1alpha1.KindClusterProfile:
 		namespace = ""
 		o.SetNamespace("")

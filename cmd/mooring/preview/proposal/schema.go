@@ -113,9 +113,6 @@ func checkData(o *Object) error {
 	if !o.IsData() {
 		return nil
 	}
-	if o.GetAPIVersion() != "v1" {
-		return o.errorf("its apiVersion must be v1")
-	}
 	if o.GetKind() == v1alpha1.KindConfigMap {
 		return o.checkAs(&corev1.ConfigMap{})
 	}

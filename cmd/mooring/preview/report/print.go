@@ -102,10 +102,11 @@ func (s *section) addText(depth int, text string, isDiff bool) {
 }
 
 func names(clusters []string, wide bool) string {
-	if wide || len(clusters) <= maxNames {
-		return countClusters(len(clusters)) + ": " + strings.Join(clusters, ", ")
+	limit := maxNames
+	if wide {
+		limit = len(clusters)
 	}
-	return fmt.Sprintf("%s: %s and %d more", countClusters(len(clusters)), strings.Join(clusters[:maxNames], ", "), len(clusters)-maxNames)
+	return countClusters(len(clusters)) + ": " + terminal.Some(clusters, limit)
 }
 
 // WriteText prints the report for a terminal. With wide, it names every cluster.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
 // The operations. Those up to Fail are a dry run's.
@@ -180,9 +181,4 @@ func (r *Report) summary() string {
 	return strings.Join(sentences, " ")
 }
 
-func countClusters(n int) string {
-	if n == 1 {
-		return "1 cluster"
-	}
-	return fmt.Sprintf("%d clusters", n)
-}
+func countClusters(n int) string { return terminal.Count(n, "cluster") }
