@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -13,6 +14,7 @@ import (
 	"mooring.dev/mooring/fields"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/credential"
 	"mooring.dev/mooring/hub/delivery"
 	"mooring.dev/mooring/hub/inventory"
 	"mooring.dev/mooring/hub/problem"
@@ -62,11 +64,11 @@ func (s *session) configOf(ctx context.Context, cluster *v1alpha1.WorkloadCluste
 	if err != nil {
 		return nil, fmt.Errorf("there is no kubeconfig: %w; with --via, a context of your own will do", err)
 	}
-	kubeconfig := secret.Files[cluster.Spec.KubeconfigRef.Key]
-	if len(kubeconfig) == 0 {
+	kubeconfig := credential.Secret{Ref: cluster.Spec.KubeconfigRef, Renewal: cluster.Spec.TokenRequestRenewalOption, Data: secret.Files}.Kubeconfig(time.Now())
+	if kubeconfig == "" {
 		return nil, fmt.Errorf("%s has no key %s", kubeconfigOf(cluster), cluster.Spec.KubeconfigRef.Key)
 	}
-	vetted, err := connect.Vet(kubeconfig, s.AllowedCommands)
+	vetted, err := connect.Vet([]byte(kubeconfig), s.AllowedCommands)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig is refused: %w", err)
 	}
