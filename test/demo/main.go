@@ -46,12 +46,19 @@ func run(ctx context.Context) (err error) {
 		return fmt.Errorf("%w\nThe hub's log ends:\n%s", err, hub.Log.Tail(20))
 	}
 
+	dashboard, err := box.StartDashboard(ctx, box.Management.KubeconfigFile(sandbox.AdminUser))
+	if err != nil {
+		return err
+	}
+	heading("The dashboard, from `mooring ui`")
+	fmt.Println(dashboard.Address)
+
 	heading("Kubeconfigs")
 	for _, c := range append([]*sandbox.Cluster{box.Management}, box.Clusters...) {
 		fmt.Printf("%-11s %s\n", c.Name, c.KubeconfigFile(sandbox.AdminUser))
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		fmt.Println("\nThere is no terminal, so the clusters stop now and these files are removed.")
+		fmt.Println("\nThere is no terminal, so the clusters and the dashboard stop now and these files are removed.")
 		return nil
 	}
 	invite(box, cli)
@@ -61,11 +68,13 @@ func run(ctx context.Context) (err error) {
 		return nil
 	case <-hub.Exited():
 		return hub.Err()
+	case <-dashboard.Exited():
+		return dashboard.Err()
 	}
 }
 
 func invite(box *sandbox.Sandbox, cli string) {
-	heading("Your turn. In another terminal, try:")
+	heading("Your turn. Open the dashboard and, in another terminal, try:")
 	fmt.Printf("%s --kubeconfig %s -n hello edit deployment web\n", box.Kubectl(), box.Clusters[0].KubeconfigFile(sandbox.AdminUser))
 	fmt.Printf("%s --kubeconfig %s status\n", cli, box.Management.KubeconfigFile(sandbox.AdminUser))
 	fmt.Println("\nPress Ctrl-C to stop everything.")
