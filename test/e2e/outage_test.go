@@ -21,7 +21,7 @@ var _ = Describe("A cluster", func() {
 		web.awaitGreetings(east, "meanwhile")
 		Expect(web.configured(west)()).To(Equal("hello"))
 		Expect(west.names("services", "-n", web.String())).To(BeEmpty())
-		Expect(web.profile()).NotTo(beReady())
+		Eventually(web.profile).Should(haveCondition(v1alpha1.ReadyCondition, "False"))
 
 		west.setPaused(false)
 		web.awaitGreetings(west, "meanwhile")
