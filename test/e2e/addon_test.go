@@ -131,6 +131,24 @@ func (a addOn) expectEnforced(c *cluster) {
 	Eventually(a.configured(c)).Should(Equal(before))
 }
 
+func footprints(a addOn) (all []string) {
+	GinkgoHelper()
+	for _, c := range workloads {
+		all = append(all, c.footprint(a.String()))
+	}
+	return all
+}
+
+// expectAdopted proves that a new hub is at work on the add-on, and then that the add-on is as it was before.
+func (a addOn) expectAdopted(before []string) {
+	GinkgoHelper()
+	for _, c := range workloads {
+		a.expectEnforced(c)
+	}
+	a.awaitReady()
+	Expect(footprints(a)).To(Equal(before))
+}
+
 // haveRepaired matches a ClusterSummary that reports the repair of an object of a kind.
 func haveRepaired(kind string, change v1alpha1.Change, details ...types.GomegaMatcher) types.GomegaMatcher {
 	details = append(details, HaveField("Object.Kind", kind), HaveField("Change", change), HaveField("Outcome", v1alpha1.DriftRepaired))

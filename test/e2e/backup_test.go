@@ -17,13 +17,7 @@ var _ = Describe("A backup", func() {
 		web, shop := deliverWeb("restored"), newAddOn("restored-chart")
 		shop.setProfile(shop.helmCharts("open"))
 		shop.awaitReady()
-		footprints := func() (all []string) {
-			for _, c := range workloads {
-				all = append(all, c.footprint(web.String()), c.footprint(shop.String()))
-			}
-			return all
-		}
-		before := footprints()
+		webBefore, shopBefore := footprints(web), footprints(shop)
 
 		By("backing up")
 		values := filepath.Join(scratch, "values.yaml")
@@ -31,7 +25,7 @@ var _ = Describe("A backup", func() {
 		backups := []string{
 			management.kubectl("get", "secrets,configmaps", "-n", fleetNamespace, "--field-selector", "metadata.name!=kube-root-ca.crt", "-o", "yaml"),
 			management.kubectl("get", "workloadclusters", "-A", "-o", "yaml"),
-			management.kubectl("get", "clusterprofiles", "-o", "yaml"),
+			management.kubectl("get", "clusterprofiles,profiles", "-A", "-o", "yaml"),
 		}
 
 		By("uninstalling the hub, and losing its cluster")
@@ -44,11 +38,8 @@ var _ = Describe("A backup", func() {
 		management.create()
 		installHub("--values", values)
 		management.feed(strings.Join(backups, "\n---\n"), "create")
-		web.awaitReady()
+		web.expectAdopted(webBefore)
 		shop.awaitReady()
-		Expect(footprints()).To(Equal(before))
-		for _, c := range workloads {
-			web.expectEnforced(c)
-		}
+		Expect(footprints(shop)).To(Equal(shopBefore), "its password and its hook Job too")
 	})
 })

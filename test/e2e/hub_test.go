@@ -8,16 +8,18 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/shard"
 	"mooring.dev/mooring/manifests"
 )
 
 var _ = Describe("The hub", func() {
 	It("survives the death of its leader, and repairs what drifted meanwhile", func() {
 		web := deliverWeb("failover")
-		untouched := west.footprint(web.String())
+		before := footprints(web)
 		first := must(leader())
 		pod := must(read[corev1.Pod](management, systemNamespace, first)())
 
@@ -30,18 +32,15 @@ var _ = Describe("The hub", func() {
 		Eventually(leader).ShouldNot(BeElementOf("", first))
 		Eventually(web.configured(east)).Should(Equal("hello"))
 		Eventually(web.summary(east)).Should(haveRepaired("ConfigMap", v1alpha1.ChangeModified))
-		web.awaitReady()
-		Expect(west.footprint(web.String())).To(Equal(untouched))
-		web.expectEnforced(west)
+		web.expectAdopted(before)
 		management.awaitRollout(systemNamespace, manifests.HubName)
 	})
 
 	It("upgrades the agents when it is upgraded, and leaves the add-ons alone", func() {
 		web := deliverWeb("upgrade")
-		before := map[*cluster]string{}
+		before := footprints(web)
 		for _, c := range workloads {
 			Expect(runningVersions(c)).To(HaveEach(oldVersion))
-			before[c] = c.footprint(web.String())
 		}
 
 		management.helm("upgrade", "mooring", hubChart, "--namespace", systemNamespace, "--set", "image.tag="+newVersion)
@@ -49,12 +48,38 @@ var _ = Describe("The hub", func() {
 		for _, c := range allClusters() {
 			Eventually(runningVersions).WithArguments(c).Should(HaveEach(newVersion), c.name)
 		}
-		web.awaitReady()
 		for _, c := range workloads {
 			c.awaitRollout(systemNamespace, v1alpha1.AgentName)
-			Expect(c.footprint(web.String())).To(Equal(before[c]))
-			web.expectEnforced(c)
 		}
+		web.expectAdopted(before)
+	})
+
+	It("hands the clusters to shards and takes them back, and leaves the add-ons alone", func() {
+		web := deliverWeb("sharded")
+		before := footprints(web)
+		pin := func(c *cluster, label string) {
+			management.kubectl("-n", fleetNamespace, "label", "workloadcluster", c.name, shard.Label+label)
+		}
+		scale := func(shards string, servedBy map[*cluster]types.GomegaMatcher) {
+			management.helm("upgrade", "mooring", hubChart, "--namespace", systemNamespace, "--reuse-values", "--set", "shards="+shards)
+			for c, matcher := range servedBy {
+				Eventually(c.registration).Should(HaveField("Labels", matcher))
+			}
+			management.kubectl("-n", systemNamespace, "rollout", "status", "deployments", "--timeout", patience.String())
+		}
+
+		pin(east, "=0")
+		pin(west, "=1")
+		scale("2", map[*cluster]types.GomegaMatcher{
+			east: HaveKeyWithValue(shard.ServedByLabel, "0"), west: HaveKeyWithValue(shard.ServedByLabel, "1"),
+		})
+		web.expectAdopted(before)
+
+		unsharded := Not(HaveKey(shard.ServedByLabel))
+		scale("1", map[*cluster]types.GomegaMatcher{east: unsharded, west: unsharded})
+		pin(east, "-")
+		pin(west, "-")
+		web.expectAdopted(before)
 	})
 
 	It("serves its metrics to a scraper's token, and to nobody else", func() {

@@ -37,21 +37,21 @@ var _ = Describe("Leaving", func() {
 
 	It("takes only the agent from a deregistered cluster, whose add-ons are adopted when it returns", func() {
 		web := deliverWeb("deregistered")
-		before := west.footprint(web.String())
+		before := footprints(web)
 		Expect(west.names("clusterroles,clusterrolebindings")).To(ContainElement(HaveSuffix(v1alpha1.AgentName)))
 
 		DeferCleanup(register, west)
 		management.kubectl("-n", fleetNamespace, "delete", "workloadcluster", west.name, "--timeout", patience.String())
 		Eventually(west.names).WithArguments(namespacedKinds, "-n", systemNamespace).
-			Should(ConsistOf("resourcesummary.mooring.dev/deregistered-0", "secret/mooring-render-deregistered", defaultAccount, rootCA))
-		Expect(west.names("clusterroles,clusterrolebindings")).NotTo(ContainElement(ContainSubstring("mooring")))
+			Should(ConsistOf("resourcesummary.mooring.dev/deregistered-0", "secret/mooring-render-deregistered",
+				"serviceaccount/mooring-manager", defaultAccount, rootCA))
+		Expect(west.names("clusterroles,clusterrolebindings")).
+			NotTo(ContainElement(And(ContainSubstring("mooring"), Not(HaveSuffix("binding.rbac.authorization.k8s.io/mooring-manager")))))
 		Expect(west.names("crds")).To(ContainElements(HaveSuffix("/resourcesummaries.mooring.dev"), HaveSuffix("/debuggingconfigurations.mooring.dev")))
 		Eventually(management.names).WithArguments("clustersummaries", "-A").Should(ConsistOf(HaveSuffix("deregistered--east")))
 		web.awaitGreetings(west, "hello")
 
 		register(west)
-		web.awaitReady()
-		Expect(west.footprint(web.String())).To(Equal(before))
-		web.expectEnforced(west)
+		web.expectAdopted(before)
 	})
 })

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -48,12 +47,15 @@ func installHub(values ...string) {
 
 func register(c *cluster) {
 	GinkgoHelper()
-	internal := c.kubeconfig + ".internal"
-	Expect(os.WriteFile(internal, []byte(must(c.provider().KubeConfig(c.kindName, true))), 0o600)).To(Succeed())
-	management.mooring("register", c.name, "--namespace", fleetNamespace, "--cluster-kubeconfig", internal,
-		"--label", "env=e2e", "--label", "region="+c.name)
+	c.registerIn(fleetNamespace, "--label", "env=e2e", "--label", "region="+c.name)
 	Eventually(c.registration).Should(beReady())
 	c.awaitRollout(systemNamespace, v1alpha1.AgentName)
+}
+
+func (c *cluster) registerIn(namespace string, flags ...string) {
+	GinkgoHelper()
+	management.mooring(append([]string{"register", c.name, "--namespace", namespace,
+		"--cluster-kubeconfig", c.kubeconfig, "--hub-server", c.internalServer()}, flags...)...)
 }
 
 func (c *cluster) registration() (*v1alpha1.WorkloadCluster, error) {

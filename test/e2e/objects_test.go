@@ -87,12 +87,13 @@ func (c *cluster) awaitRollout(namespace, name string) {
 	Eventually(read[appsv1.Deployment](c, namespace, name)).Should(beRolledOut(), "%s/%s in %s", namespace, name, c.name)
 }
 
-// footprint changes if anyone recreates or changes what is in a namespace, or restarts a pod there. A status is no part of it.
+// footprint changes if anyone recreates or changes what is in a namespace, or restarts a pod there.
+// A status is no part of it, and a ConfigMap that was tampered with and repaired counts as unchanged.
 func (c *cluster) footprint(namespace string) string {
 	GinkgoHelper()
-	return c.kubectl("-n", namespace, "get", "deployments,jobs,pods", "--no-headers", "-o",
-		"custom-columns=:.kind,:.metadata.name,:.metadata.uid,:.metadata.generation,:.status.containerStatuses[*].restartCount") + "\n" +
-		c.kubectl("-n", namespace, "get", "configmaps,secrets,services", "--no-headers", "-o",
+	return c.kubectl("-n", namespace, "get", "configmaps,deployments,jobs,pods", "--no-headers", "-o",
+		"custom-columns=:.kind,:.metadata.name,:.metadata.uid,:.metadata.generation,:.data.GREETING,:.status.containerStatuses[*].restartCount") + "\n" +
+		c.kubectl("-n", namespace, "get", "secrets,services", "--no-headers", "-o",
 			"custom-columns=:.kind,:.metadata.name,:.metadata.resourceVersion")
 }
 

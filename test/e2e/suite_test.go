@@ -50,8 +50,9 @@ var _ = BeforeSuite(func() {
 	management, east, west = newCluster(engine, "management"), newCluster(engine, "east"), newCluster(engine, "west")
 	workloads = []*cluster{east, west}
 	DeferCleanup(tearDown)
+	complete := false // A failure is not in the report until this node has ended.
 	defer func() {
-		if CurrentSpecReport().Failed() {
+		if !complete {
 			saveLogs("set-up")
 		}
 	}()
@@ -63,17 +64,19 @@ var _ = BeforeSuite(func() {
 	installHub("--set", "image.tag="+oldVersion)
 	By("registering the workload clusters")
 	together(workloads, register)
+	complete = true
+})
+
+var _ = JustAfterEach(func() {
+	for _, c := range allClusters() {
+		Expect(c.pods(systemNamespace)).NotTo(ContainElement(haveRestarted()), "a program of ours has crashed in %s", c.name)
+	}
 })
 
 // This runs before a spec's own clean-up, which would remove the evidence.
 var _ = JustAfterEach(func() {
-	defer func() {
-		if report := CurrentSpecReport(); report.Failed() {
-			saveLogs(report.FullText())
-		}
-	}()
-	for _, c := range allClusters() {
-		Expect(c.pods(systemNamespace)).NotTo(ContainElement(haveRestarted()), "a program of ours has crashed in %s", c.name)
+	if report := CurrentSpecReport(); report.Failed() {
+		saveLogs(report.FullText())
 	}
 })
 
