@@ -14,6 +14,7 @@ import (
 type file struct {
 	data       []byte
 	executable bool
+	linkTo     string // Makes it a symbolic link.
 }
 
 // pack returns a tar.gz of files under a folder, which may be empty. The same files give the same bytes.
@@ -24,6 +25,9 @@ func pack(folder string, files map[string]file) ([]byte, error) {
 		headers[name], contents[name] = &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(f.data))}, f.data
 		if f.executable {
 			headers[name].Mode = 0o755
+		}
+		if f.linkTo != "" {
+			headers[name].Typeflag, headers[name].Linkname, headers[name].Mode = tar.TypeSymlink, f.linkTo, 0o777
 		}
 		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
 			headers[parent] = &tar.Header{Typeflag: tar.TypeDir, Name: parent + "/", Mode: 0o755}

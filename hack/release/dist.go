@@ -45,6 +45,8 @@ func (r release) dist(ctx context.Context) error {
 			}
 			files["bin/"+program] = file{data: binary, executable: true}
 		}
+		// kubectl finds a plugin, and its completion, by these names.
+		files["bin/kubectl-mooring"], files["bin/kubectl_complete-mooring"] = file{linkTo: "mooring"}, file{linkTo: "mooring"}
 		name := r.fileName("mooring", p)
 		if archives[name+".tar.gz"], err = pack(name, files); err != nil {
 			return err
