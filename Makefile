@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -s -w -X mooring.dev/mooring/version.stamp=$(VERSION)
 # The tests that `make test` leaves out.
-TAGS := release,e2e
+TAGS := release,e2e,browser
 
 # For example: make test PACKAGES=./hub/... TEST_FLAGS=-race
 PACKAGES ?= ./...
@@ -20,12 +20,15 @@ RELEASE_FLAGS = -version '$(VERSION)' -platforms '$(PLATFORMS)' -out '$(DIST)'
 SANDBOX = assets=$$(hack/tool control-plane) && helm=$$(hack/tool helm) && \
 	export KUBEBUILDER_ASSETS="$$assets" MOORING_HELM="$$helm" MOORING_BIN_DIR="$(CURDIR)/bin" &&
 
-.PHONY: build generate check-generated lint lint-workflows test test-release e2e e2e-airgapped e2e-images vet images dist demo bench clean
+.PHONY: build generate generate-api check-generated lint lint-workflows test test-browser test-release e2e e2e-airgapped e2e-images vet images dist demo bench clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mooring-hub ./cmd/mooring-agent ./cmd/mooring
 
-generate:
+generate: generate-api
+	go run ./hack/docs
+
+generate-api:
 	gen=$$(hack/tool controller-gen) && \
 	"$$gen" object crd paths=./api/... output:crd:artifacts:config=manifests/crds
 	hack/generate-manifests
@@ -47,6 +50,10 @@ lint-workflows:
 # One package at a time, as several of them start control planes.
 test: build
 	$(SANDBOX) go test -p 1 -timeout 45m $(TEST_FLAGS) $(PACKAGES)
+
+# Apart from `test`, as it needs Chromium: on PATH, or named by MOORING_CHROMIUM.
+test-browser: build
+	$(SANDBOX) go test -count 1 -timeout 20m -tags browser $(TEST_FLAGS) ./test/browser
 
 # Apart from `test`, as release builds share no compiled package with the others.
 test-release:

@@ -23,6 +23,7 @@ jobs:
         targets:
           - check-generated vet lint lint-workflows
           - test TEST_FLAGS=-race
+          - test-browser
           - test-release
           - e2e
           - images dist
@@ -38,6 +39,8 @@ jobs:
         if: matrix.targets == 'e2e'
         run: sudo sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288
       - run: make ${{ matrix.targets }}
+        env:
+          MOORING_CHROMIUM: google-chrome
       - name: Keep the clusters' logs
         if: failure() && matrix.targets == 'e2e'
         uses: actions/upload-artifact@v4
