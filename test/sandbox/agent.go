@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ type Agent struct {
 	wake      chan struct{}
 
 	mu      sync.Mutex
+	via     string
 	held    bool
 	wanted  *pod
 	started *pod
@@ -46,6 +48,19 @@ func (a *Agent) PID() int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.process.PID()
+}
+
+// ConnectVia makes the agent's later runs reach the API server at another address, such as a proxy's.
+func (a *Agent) ConnectVia(address string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.via = address
+}
+
+func (a *Agent) serverAddress() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return cmp.Or(a.via, a.cluster.Address())
 }
 
 // Hold kills the agent and keeps it down until Release. It may be called before the agent is pushed.

@@ -69,7 +69,7 @@ func (a *Agent) command(ctx context.Context, p *pod) (process.Command, error) {
 		return process.Command{}, fmt.Errorf("cannot get a token for the pod's service account: %w", err)
 	}
 	kubeconfig := c.path("agent-" + a.namespace + ".kubeconfig")
-	if err := os.WriteFile(kubeconfig, c.kubeconfig(c.Address(), token.Status.Token, a.namespace), 0o600); err != nil {
+	if err := os.WriteFile(kubeconfig, c.kubeconfig(a.serverAddress(), token.Status.Token, a.namespace), 0o600); err != nil {
 		return process.Command{}, err
 	}
 
