@@ -104,6 +104,24 @@ var _ = Describe("The CLI", func() {
 		Eventually(ctx, f.versions).Should(HavePrefix("2"))
 	})
 
+	It("explains and rolls back a tenant's Profile", func(ctx context.Context) {
+		w := oneCluster(ctx)
+		Expect(w.cluster.EnsureNamespace(ctx, w.name)).To(Succeed())
+		app, settings := w.deliverAsTenant(ctx, "app", "", configMap("settings", "1")), w.live(configMap("settings", ""))
+		why := func() cliOutcome { return cliOn(ctx, box.Management, "why", "app", "one", "-n", w.name) }
+		Eventually(ctx, why).Should(exitSaying(notReady, "Forbidden", "Have the ServiceAccount "+w.name+"/default given that right"))
+		w.grantTenant(ctx, w.cluster, tenantRight{resource: "configmaps", verbs: tenantVerbs})
+		app.hurry(ctx)
+		app.awaitReady(ctx)
+
+		app.redeclare(ctx, configMap("settings", "2"))
+		Eventually(ctx, settings.get).Should(haveAt("2", "data", "key"))
+		Eventually(ctx, app.object().get).Should(haveAt(Not(BeNil()), "status", "rollout", "changedAt"))
+		Expect(mooringOutput(ctx, "rollback", w.name+"/app")).To(ContainSubstring("goes back on 1 cluster"))
+		Eventually(ctx, settings.get).Should(haveAt("1", "data", "key"))
+		Eventually(ctx, why).Should(exitSaying(notReady, "`mooring rollback "+w.name+"/app --undo`"))
+	})
+
 	It("suspends the repair of a delivered object, and of no other", func(ctx context.Context) {
 		w := oneCluster(ctx)
 		settings := w.live(configMap("settings", "declared"))

@@ -20,7 +20,8 @@ Then delete the kubeconfig's Secret, if "mooring register" made it.
 
 The add-ons and their records stay, so registering the cluster again adopts
 them without a write. To remove the add-ons too, first make the profiles stop
-selecting the cluster.`,
+selecting the cluster. The account that "mooring register" made there stays
+too, and its token runs out.`,
 		Example:           `  mooring deregister fleet/east`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: byPosition(m.completeClusters),

@@ -65,8 +65,8 @@ tenant's Profile as NAMESPACE/NAME; in its own namespace, NAME will do. Where
 both kinds have one name, clusterprofile/NAME picks the first.
 
 Exit status is 0 for success and 1 for an error. "why" and "status --check"
-exit with 3 if something is not ready. "diff" follows "kubectl diff": 1 for
-differences and 2 for an error.
+exit with 3 if something is not ready. "diff" and "import sveltos" follow
+"kubectl diff": 1 for differences or losses, and 2 for an error.
 
 Output has colour only on a terminal, and none if NO_COLOR is set.`,
 		SilenceUsage:  true,

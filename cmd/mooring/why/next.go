@@ -1,10 +1,10 @@
 package why
 
 import (
-	"cmp"
 	"fmt"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/tenant"
 )
 
 const checkHub = "Ask again in a moment. If it lasts, check that the hub is running: `kubectl get pods -n " + v1alpha1.DefaultNamespace + "`."
@@ -65,8 +65,7 @@ func (f Facts) nextForForbidden() string {
 	if f.Key.Namespace == "" || f.Profile == nil {
 		return "Give the hub's account that right, or remove the quota or policy that refuses the object."
 	}
-	account := cmp.Or(f.Profile.Spec.ServiceAccountName, "default")
-	return fmt.Sprintf("Have the ServiceAccount %s/%s given that right, or remove the quota or policy that refuses the object.", f.Key.Namespace, account)
+	return fmt.Sprintf("Have the %s given that right, or remove the quota or policy that refuses the object.", tenant.AccountOf(f.Profile))
 }
 
 func (f Facts) nextForCluster(reason string) string {
