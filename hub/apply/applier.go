@@ -78,7 +78,7 @@ type Awaited struct {
 
 // AnyCRD is awaited for a kind that the cluster does not serve.
 func AnyCRD() *Awaited {
-	return &Awaited{Resource: schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}}
+	return &Awaited{Resource: connect.CRDs()}
 }
 
 // Preview is what a step would do.

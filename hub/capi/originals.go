@@ -16,6 +16,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"mooring.dev/mooring/follow"
+	"mooring.dev/mooring/hub/connect"
 )
 
 func clusterResource() schema.GroupVersionResource {
@@ -53,7 +54,7 @@ func (o *originals) run(ctx context.Context, changed func(types.NamespacedName),
 			stop = nil
 		}
 	}
-	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	definitions := connect.CRDs()
 	follow.Run(ctx, o.live.Resource(definitions), follow.Stream[*unstructured.Unstructured, bool]{
 		Name:    clusterResource().GroupResource().String(),
 		Reduce:  servesClusters,

@@ -36,7 +36,7 @@ func NewCapabilities(ctx context.Context, cluster *Connection, changed func()) *
 	c := &Capabilities{cluster: cluster, kinds: map[schema.GroupVersion][]string{}}
 	c.watch = sync.OnceFunc(func() {
 		touched := make(chan struct{}, 1)
-		go c.follow(ctx, schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, touched)
+		go c.follow(ctx, CRDs(), touched)
 		go c.follow(ctx, schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}, touched)
 		go c.expire(ctx, touched, changed)
 	})

@@ -22,6 +22,11 @@ type Mapping struct {
 	Namespaced bool
 }
 
+// CRDs returns the resource of CustomResourceDefinitions.
+func CRDs() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+}
+
 // Kinds maps kinds to resources. It asks only about the group versions in
 // use, so a cluster with hundreds of CRDs, or a broken aggregated API, costs nothing.
 type Kinds struct {

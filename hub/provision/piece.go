@@ -61,7 +61,6 @@ type Definitions struct{ pieces []piece }
 // LoadDefinitions parses the embedded CRDs.
 func LoadDefinitions() (Definitions, error) {
 	var definitions Definitions
-	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	for _, resource := range []string{"resourcesummaries", "debuggingconfigurations"} {
 		name := fmt.Sprintf("crds/%s_%s.yaml", v1alpha1.Group, resource)
 		data, err := manifests.CRDs.ReadFile(name)
@@ -72,7 +71,7 @@ func LoadDefinitions() (Definitions, error) {
 		if err != nil {
 			return definitions, err
 		}
-		crd := newPiece(crds, documents[0].Content)
+		crd := newPiece(connect.CRDs(), documents[0].Content)
 		// The hub's own cluster has these from the installation, which knows nothing of our annotation.
 		unstructured.RemoveNestedField(crd.body.Object, "metadata", "annotations", contentAnnotation)
 		definitions.pieces = append(definitions.pieces, crd)
