@@ -20,8 +20,8 @@ func TestStatistics(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(samples{9, 1, 2}.median()).To(Equal(2.0))
 	g.Expect(samples{9, 1, 2, 4}.median()).To(Equal(3.0))
-	g.Expect(samples{9, 1, 2, 4}.percentile95()).To(Equal(9.0))
-	g.Expect(samples{7}.percentile95()).To(Equal(7.0))
+	g.Expect(samples{9, 1, 2, 4}.percentile(95)).To(Equal(9.0))
+	g.Expect(samples{7}.percentile(95)).To(Equal(7.0))
 }
 
 func TestAnAddonHasExactlyTheSizeAskedFor(t *testing.T) {

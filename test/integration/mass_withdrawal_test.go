@@ -54,7 +54,7 @@ var _ = Describe("An edit that withdraws from most clusters", func() {
 		p.awaitHold(ctx, first)
 		Consistently(ctx, countLive).Should(Equal(3))
 
-		Expect(p.approveByCLI(ctx)).To(ContainSubstring("withdrawal of 1 objects"))
+		Expect(p.approveByCLI(ctx)).To(ContainSubstring("withdrawal of 1 object"))
 		p.awaitReady(ctx)
 		Expect(countLive(ctx)).To(Equal(1))
 	})
