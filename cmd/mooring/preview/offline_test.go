@@ -119,6 +119,19 @@ func TestRenderOffline(t *testing.T) {
 	}
 }
 
+func TestRenderNotesWhatLooksLikeASlip(t *testing.T) {
+	for text, note := range map[string]string{
+		"{apiVersion: v1, kind: Configmap, metadata: {name: a}}":                       "note: The cluster does not serve Configmap in v1.\n",
+		"{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}": "note: The cluster does not serve PodDisruptionBudget in policy/v1beta1.\n",
+		"{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}":              "",
+		"": "note: The profiles render to no objects.\n",
+	} {
+		enter(t, files{"fleet.yaml": paris + profile(fromSource) + source("ConfigMap", text)})
+		_, _, stderr := renderOffline(t, "--kube-version 1.34")
+		NewWithT(t).Expect(stderr).To(Equal(note))
+	}
+}
+
 func TestCheckoutStandsInWithoutItsIgnoredFiles(t *testing.T) {
 	g := NewWithT(t)
 	enter(t, files{"fleet.yaml": paris + profile(fromGit), "repo/a.yaml": configMap("kept", "1"), "repo/out/b.yaml": configMap("ignored", "1"), "repo/.gitignore": "out/"})

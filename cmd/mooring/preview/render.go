@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -72,6 +73,9 @@ func Render(ctx context.Context, options RenderOptions) (stream []byte, notes []
 			failures = append(failures, fmt.Errorf("%s: %w", describe(name), err))
 		}
 	}
+	if p.out.Len() == 0 {
+		s.note("The profiles render to no objects.")
+	}
 	if p.withheld > 0 {
 		s.note(fmt.Sprintf("Objects that a Secret went into are left out (%d); --show-secrets prints them.", p.withheld))
 	}
@@ -123,7 +127,8 @@ func (p *printer) printProfile(ctx context.Context, name key) error {
 		if render.IsMilestone(node.Key) || node.Object.Manifest.Policy.Apply == v1alpha1.ApplyExists {
 			continue
 		}
-		if p.print(name, node.Object, node.Key.Namespace); !node.Served() && !p.Offline {
+		// Offline, nothing is known of custom kinds.
+		if p.print(name, node.Object, node.Key.Namespace); !node.Served() && (!p.Offline || scheme.Scheme.IsGroupRegistered(node.Key.Group)) {
 			p.note(fmt.Sprintf("The cluster does not serve %s in %s.", node.Key.Kind, node.Resource.GroupVersion()))
 		}
 	}
