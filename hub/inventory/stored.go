@@ -3,13 +3,14 @@ package inventory
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+
+	"github.com/klauspost/compress/gzip"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/problem"
@@ -123,7 +124,11 @@ func (s *Stored) encode() ([]byte, error) {
 			"with the objects that it replaces, the render is over the %d MiB that can be stored; split the profile", maxStoredBytes>>20)
 	}
 	var packed bytes.Buffer
-	compressor, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	level := gzip.BestSpeed
+	if len(plain) < 64<<10 {
+		level = gzip.StatelessCompression // Setting up a compressor costs far more than a small render does.
+	}
+	compressor, err := gzip.NewWriterLevel(&packed, level)
 	if err != nil {
 		return nil, err
 	}
