@@ -6,6 +6,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/apply"
+	"mooring.dev/mooring/hub/inventory"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
 )
@@ -15,7 +16,11 @@ import (
 func (p *pass) handOver(ctx context.Context) {
 	var taken []*plan.Step
 	for i := range p.removals {
-		switch step := &p.removals[i]; {
+		step := &p.removals[i]
+		if step.Op == plan.Delete && !step.Held && p.heirIsComing(step.Key) {
+			step.Op, step.Wait, step.Reason, step.Look, step.Offered = plan.Release, plan.WaitNone, "another profile is about to want it", false, true
+		}
+		switch {
 		case step.Offered:
 			delete(p.report.Notices, step.Key) // It may be the heir's write.
 		case step.Op == plan.Release && !step.Look:
@@ -23,6 +28,29 @@ func (p *pass) handOver(ctx context.Context) {
 		}
 	}
 	p.run(ctx, taken)
+}
+
+// announceComing tells the other profiles of a render that waits: for its turn, a window, a check or a retry.
+func (p *pass) announceComing() {
+	next, stored := p.order.Wanted, p.inventory.Stored()
+	if next == nil && p.order.Broken != nil {
+		return // What was coming still is, as absence is no order.
+	}
+	if p.order.Goal != Deliver && p.order.Goal != Keep || next != nil && stored.Render != nil && next.Revision == stored.Render.Revision {
+		next = nil
+	}
+	if p.inventory.Expect(next) {
+		p.site.wakeOthers(p.profile)
+	}
+}
+
+// heirIsComing reports whether such a render declares an object, which then outlasts the grace.
+func (p *pass) heirIsComing(key v1alpha1.ObjectKey) bool {
+	return slices.ContainsFunc(p.site.Book.ComingClaims(key, p.profile), func(claim inventory.Claim) bool {
+		_, active := p.site.Rank(claim.Profile)
+		// A tenant may have no right to what it has only declared, so it holds up nobody's deletion.
+		return active && !plan.IsTenant(claim.Profile, p.site.Local) && claim.Object.Manifest.Policy.Apply != v1alpha1.ApplyExists
+	})
 }
 
 // awaitsHeir reports whether a withdrawal should wait a little for another profile to take an object over.

@@ -25,6 +25,11 @@ type placement struct {
 // takeUp replaces the stored render if a new one is due and good. Whatever
 // goes wrong here leaves the stored one in force.
 func (p *pass) takeUp(ctx context.Context) {
+	defer p.announceComing()
+	if err := p.vouchForDropped(ctx); err != nil {
+		p.inputFailed(err)
+		return
+	}
 	stored := p.inventory.Stored()
 	next, gate, err := p.wanted(stored.Render)
 	if err != nil {
@@ -88,14 +93,19 @@ func (p *pass) placeCandidate(ctx context.Context, next *render.Render) (*plan.G
 	return p.candidate.graph, nil
 }
 
-func (p *pass) place(ctx context.Context, r *render.Render) (placement, error) {
+func (p *pass) resolver(ctx context.Context, r *render.Render) (plan.Resolver, error) {
 	mappings, err := p.site.Cluster.Kinds.Resolve(ctx, plan.ForeignKinds(r)...)
+	return func(kind schema.GroupVersionKind) (string, bool) {
+		return mappings[kind].Resource, mappings[kind].Namespaced
+	}, err
+}
+
+func (p *pass) place(ctx context.Context, r *render.Render) (placement, error) {
+	resolve, err := p.resolver(ctx, r)
 	if err != nil {
 		return placement{}, err
 	}
-	graph, err := plan.Place(r, func(kind schema.GroupVersionKind) (string, bool) {
-		return mappings[kind].Resource, mappings[kind].Namespaced
-	})
+	graph, err := plan.Place(r, resolve)
 	if err != nil {
 		return placement{revision: r.Revision, invalid: problem.Stall(v1alpha1.ReasonInvalidSource, "%v", err)}, nil
 	}
@@ -142,25 +152,6 @@ func (p *pass) forgetFindings(next *render.Render) {
 			p.inventory.Drop(key)
 		}
 	}
-}
-
-// vouchForStored gives an entry to each object of the stored render that has
-// none. If the inventory was lost, they would otherwise never be pruned.
-func (p *pass) vouchForStored(ctx context.Context) error {
-	current := p.inventory.Stored().Render
-	if current == nil || p.placed.revision == current.Revision {
-		return nil // A pass has already set about them.
-	}
-	placed, err := p.place(ctx, current)
-	if err != nil || placed.graph == nil {
-		return err
-	}
-	for _, node := range placed.graph.Nodes {
-		if node.Served() && p.inventory.Entries()[node.Key] == nil && node.Object.Manifest.Policy.Apply != v1alpha1.ApplyExists {
-			p.inventory.Put((&plan.Step{Node: node}).Intent())
-		}
-	}
-	return p.inventory.Save(ctx)
 }
 
 // graph returns the stored render's graph, asking again about missing kinds when there is cause.

@@ -33,6 +33,10 @@ type Inventory struct {
 
 	stored      Stored
 	storedNames []string
+	expected    *render.Render
+
+	// Vouched is set once a pass has made up for entries that were lost before the records were read.
+	Vouched bool
 }
 
 // shard is the part of an inventory that one ResourceSummary holds.
