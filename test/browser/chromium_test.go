@@ -10,10 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/proto"
 	. "github.com/onsi/gomega"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"mooring.dev/mooring/test/sandbox"
 	"mooring.dev/mooring/test/sandbox/process"
@@ -22,6 +24,7 @@ import (
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
 	SetDefaultEventuallyTimeout(patience)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	m.Run()
