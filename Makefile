@@ -8,6 +8,11 @@ PACKAGES ?= ./...
 TEST_FLAGS ?=
 # For example: make bench BENCH_FLAGS='-clusters 3 -objects 500'
 BENCH_FLAGS ?=
+# For example: make chaos CHAOS_FLAGS='-seed 41 -seeds 1 -repeat 10'
+CHAOS_FLAGS ?=
+SOAK ?= 20m
+# For each fuzz target.
+FUZZTIME ?= 15s
 # For example: make images REGISTRY=registry.example.com/platform VERSION=v0.1.0
 REGISTRY ?=
 PLATFORMS ?= linux/amd64,linux/arm64
@@ -20,7 +25,7 @@ RELEASE_FLAGS = -version '$(VERSION)' -platforms '$(PLATFORMS)' -out '$(DIST)'
 SANDBOX = assets=$$(hack/tool control-plane) && helm=$$(hack/tool helm) && \
 	export KUBEBUILDER_ASSETS="$$assets" MOORING_HELM="$$helm" MOORING_BIN_DIR="$(CURDIR)/bin" &&
 
-.PHONY: build generate generate-api check-generated lint lint-workflows test test-browser test-release e2e e2e-airgapped e2e-images vet images dist demo bench clean
+.PHONY: build generate generate-api check-generated lint lint-workflows test test-browser test-release e2e e2e-airgapped e2e-images vet images dist demo bench chaos soak fuzz clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mooring-hub ./cmd/mooring-agent ./cmd/mooring
@@ -84,6 +89,16 @@ demo: build
 bench: build
 	go build -o .tools/bench ./test/bench
 	@$(SANDBOX) exec .tools/bench $(BENCH_FLAGS)
+
+soak: override CHAOS_FLAGS += -soak $(SOAK)
+chaos soak: build
+	go build -o .tools/chaos ./test/chaos
+	@$(SANDBOX) exec .tools/chaos $(CHAOS_FLAGS)
+
+fuzz:
+	@git grep -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit 1; \
+	done
 
 clean:
 	rm -rf bin dist .tools .lint-cache

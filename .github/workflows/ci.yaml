@@ -23,6 +23,7 @@ jobs:
         targets:
           - check-generated vet lint lint-workflows
           - test TEST_FLAGS=-race
+          - chaos CHAOS_FLAGS='-seeds 8'
           - test-browser
           - test-release
           - e2e
