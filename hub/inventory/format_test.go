@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/render"
 )
 
 // The files in testdata/format1 stand for records in clusters that an earlier
@@ -27,6 +28,17 @@ func pack(g Gomega, text string) []byte {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(compressor.Close()).To(Succeed())
 	return packed.Bytes()
+}
+
+// openAndReopen returns a stored render as it was written, and after this release has written it again.
+func openAndReopen(g Gomega, name string) []Stored {
+	opened, err := decodeStored(pack(g, fixture(g, name)))
+	g.Expect(err).NotTo(HaveOccurred())
+	packed, err := opened.encode()
+	g.Expect(err).NotTo(HaveOccurred())
+	reopened, err := decodeStored(packed)
+	g.Expect(err).NotTo(HaveOccurred())
+	return []Stored{opened, reopened}
 }
 
 func fixtureEntries(g Gomega) []v1alpha1.Entry {
@@ -62,14 +74,7 @@ func TestFormat1InventoryOpens(t *testing.T) {
 
 func TestFormat1RenderOpens(t *testing.T) {
 	g := NewWithT(t)
-	opened, err := decodeStored(pack(g, fixture(g, "render.json")))
-	g.Expect(err).NotTo(HaveOccurred())
-	packed, err := opened.encode()
-	g.Expect(err).NotTo(HaveOccurred())
-	reopened, err := decodeStored(packed)
-	g.Expect(err).NotTo(HaveOccurred())
-
-	for _, stored := range []Stored{opened, reopened} {
+	for _, stored := range openAndReopen(g, "render.json") {
 		g.Expect(stored.Render.Revision).To(Equal("fc841af362de3d94"), "another revision makes an upgraded hub roll out again")
 		g.Expect(stored.Render.Warnings).To(ConsistOf("ConfigMap fleet/app, a warning"))
 		g.Expect(stored).To(And(HaveField("Final", true), HaveField("Held", Equal(map[string]int{"ConfigMap fleet/app": 12}))))
@@ -86,14 +91,7 @@ func TestFormat1RenderOpens(t *testing.T) {
 func TestFormat1ChartOpens(t *testing.T) {
 	const source = "Helm release web/app"
 	g := NewWithT(t)
-	opened, err := decodeStored(pack(g, fixture(g, "chart.json")))
-	g.Expect(err).NotTo(HaveOccurred())
-	packed, err := opened.encode()
-	g.Expect(err).NotTo(HaveOccurred())
-	reopened, err := decodeStored(packed)
-	g.Expect(err).NotTo(HaveOccurred())
-
-	for _, stored := range []Stored{opened, reopened} {
+	for _, stored := range openAndReopen(g, "chart.json") {
 		g.Expect(stored.Render.Revision).To(Equal("de98c56bff3e24de"), "another revision makes an upgraded hub roll out again")
 		g.Expect(stored.Render.Objects).To(HaveExactElements(
 			And(HaveField("Content()", "db55c15960ced348"), HaveField("FromCRDsFolder()", true)), HaveField("Content()", "ecdcd792f60ee168"),
@@ -105,6 +103,18 @@ func TestFormat1ChartOpens(t *testing.T) {
 			HaveField("Output.Basis", "ba5e02"), HaveField("Output.Private", true), HaveField("Output.Asked", HaveKeyWithValue("api:apps/v1", "true"))))
 		g.Expect(stored.Fallbacks).To(HaveKeyWithValue(source, And(HaveField("Revision", "0e01"), HaveField("Manifests", HaveLen(4)))))
 		g.Expect(stored.Rejected).To(Equal(map[string]Rejection{"Helm release web/other": {Token: "70ce", Cause: "a hook has failed"}}))
+	}
+}
+
+func TestFormat1WayBackOpens(t *testing.T) {
+	const healthy = "c5caf60cdfdf3d02"
+	g := NewWithT(t)
+	for _, stored := range openAndReopen(g, "previous.json") {
+		g.Expect(stored.Previous.Revision()).To(Equal(healthy), "with another revision, an upgraded hub finds no way back")
+		restored, err := render.Assemble(*stored.Find(healthy))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(restored.Objects).To(HaveExactElements(
+			HaveField("Manifest.Body", ContainSubstring(`"old"`)), HaveField("Manifest.Body", ContainSubstring(`"same"`))))
 	}
 }
 
