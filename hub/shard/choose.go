@@ -82,9 +82,9 @@ func spread(cluster metav1.Object, count int) (best string) {
 	return best
 }
 
-// Record shows a choice in a cluster's Label, unless that is a pin.
+// Record shows a choice in a cluster's Label, unless that is a pin. An empty one is someone else's too, and Cluster API's mirror would put it back.
 func Record(cluster *metav1.ObjectMeta, choice Choice) {
-	if pinOf(cluster) != "" {
+	if label, set := cluster.Labels[Label]; pinOf(cluster) != "" || set && label == "" {
 		delete(cluster.Annotations, SpreadAnnotation)
 		return
 	}

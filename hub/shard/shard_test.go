@@ -95,3 +95,14 @@ func TestBadRolesAreRefused(t *testing.T) {
 	}
 	g.Expect(Role{Count: 1}.Validate(false)).To(Succeed())
 }
+
+func TestAnEmptyLabelPinsNothingAndIsLeftAlone(t *testing.T) {
+	g := NewWithT(t)
+	for _, count := range []int{1, 3} {
+		cluster := &metav1.ObjectMeta{Name: "edge", Labels: map[string]string{Label: ""}}
+		choice := Choose(cluster, count, false)
+		g.Expect(choice).To(Equal(Choose(&metav1.ObjectMeta{Name: "edge"}, count, false)))
+		Record(cluster, choice)
+		g.Expect(cluster.Labels).To(Equal(map[string]string{Label: ""}))
+	}
+}
