@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/render"
@@ -25,15 +26,27 @@ func (w witness) Get(ctx context.Context, ref source.Ref) (*source.Content, erro
 
 func (w witness) Fetch(ctx context.Context, ref v1alpha1.SourceRef, namespace string) (*source.Content, error) {
 	content, err := w.Reading.Fetch(ctx, ref, namespace)
-	w.noteContent(source.Describe(ref, namespace)+revisionAsked(ref.Git), content, err)
+	w.noteContent(addressOf(ref, namespace), content, err)
 	return content, err
 }
 
 func (w witness) Chart(ctx context.Context, chart v1alpha1.HelmChart, namespace string) (*source.Content, error) {
 	content, err := w.Reading.Chart(ctx, chart, namespace)
-	name := chart.RepositoryURL + " " + chart.ChartName + " " + chart.ChartVersion + revisionAsked(chart.Git)
-	w.noteContent(name, content, err)
+	w.noteContent(chartAddress(chart, namespace), content, err)
 	return content, err
+}
+
+// addressOf tells sources apart, which a description does not: it leaves out a URL's query.
+func addressOf(ref v1alpha1.SourceRef, namespace string) string {
+	if ref.RemoteURL != nil {
+		return ref.RemoteURL.URL
+	}
+	return source.Describe(ref, namespace) + revisionAsked(ref.Git)
+}
+
+// chartAddress fills in the namespace of a Flux source that has none, which is the cluster's.
+func chartAddress(chart v1alpha1.HelmChart, namespace string) string {
+	return strings.Replace(chart.RepositoryURL, ":///", "://"+namespace+"/", 1) + " " + chart.ChartName + " " + chart.ChartVersion + revisionAsked(chart.Git)
 }
 
 func revisionAsked(git *v1alpha1.GitSource) string {

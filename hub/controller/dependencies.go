@@ -89,10 +89,10 @@ func (r *summaryReconciler) isReady(p *pairing, dependency *v1alpha1.AnyProfile,
 	return v.ready
 }
 
-// pronounce records a pass's verdict, and wakes the dependants if it is news.
-func (r *summaryReconciler) pronounce(p *pairing, v *verdict) {
+// pronounce records a pass's verdict, and wakes the dependants if it is news. Those include any made during the pass.
+func (r *summaryReconciler) pronounce(ctx context.Context, p *pairing, v *verdict) {
 	if old := p.verdict.Swap(v); old == nil || *old != *v {
-		for _, dependant := range match.Dependants(p.profile.Name, p.peers) {
+		for _, dependant := range match.Dependants(p.profile.Name, peersOf(ctx, r.client, p.profile)) {
 			r.waker.wake(p.peerSummary(dependant.Name))
 		}
 	}
@@ -101,12 +101,21 @@ func (r *summaryReconciler) pronounce(p *pairing, v *verdict) {
 // awaitedDependant names a profile that must leave the cluster first, if there is one.
 func (r *summaryReconciler) awaitedDependant(ctx context.Context, p *pairing) *problem.Problem {
 	dependencies := match.Dependencies(p.profile, p.peers)
-	for _, dependant := range match.Dependants(p.profile.Name, p.peers) {
+	for _, dependant := range match.Holders(p.profile.Name, p.peers) {
 		// In a cycle, each would wait for the other for ever.
-		if dependencies[dependant.Name] == "" && r.isOn(ctx, dependant, p.summary.ClusterKey()) {
+		if dependencies[dependant.Name] == "" && r.sharesCluster(ctx, p, dependant) {
 			return problem.Wait(v1alpha1.ReasonWaitingForProfile,
 				"the profile %s depends on it and is still on this cluster; delete that profile, or remove the entry from its dependsOn", dependant.Name)
 		}
 	}
 	return nil
+}
+
+// sharesCluster is isOn, except that a dry run counts only where it was delivered before it became one.
+func (r *summaryReconciler) sharesCluster(ctx context.Context, p *pairing, other *v1alpha1.AnyProfile) bool {
+	if other.Spec.SyncMode != v1alpha1.SyncDryRun {
+		return r.isOn(ctx, other, p.summary.ClusterKey())
+	}
+	var summary v1alpha1.ClusterSummary
+	return r.client.Get(ctx, p.peerSummary(other.Name), &summary, client.UnsafeDisableDeepCopy) == nil && summary.Status.Progress.Wanted != ""
 }

@@ -15,6 +15,9 @@ import (
 	"mooring.dev/mooring/hub/rollout"
 )
 
+// rerenderInterval spaces the attempts at a new input that may yet render, while its predecessor is rolled back.
+const rerenderInterval = 15 * time.Second
+
 // proposal is what the input renders to for one destination, beside the revision that is in force there.
 type proposal struct {
 	wanted  *render.Render
@@ -44,7 +47,10 @@ type course struct {
 	policy rollout.Policy
 }
 
-func joinRevisions(remote, local string) string { return strings.TrimSuffix(remote+"+"+local, "+") }
+// failure says why the input was not rendered in full, if so.
+func (c *course) failure() *problem.Problem {
+	return problem.From(cmp.Or(c.remote.broken, c.local.broken))
+}
 
 // wayBack returns the revisions that a rollback of the wanted one returns to.
 func (p *pairing) wayBack() (remote, local string) {
@@ -60,26 +66,28 @@ func (p *pairing) dropsLocal() bool {
 
 // propose renders the input for both destinations before either is touched, so that they change as one.
 func (r *summaryReconciler) propose(ctx context.Context, p *pairing, site *delivery.Site) {
-	at := func(target *delivery.Site, id string, destination v1alpha1.DeploymentType) (made proposal) {
+	at := func(target *delivery.Site, id string, destination v1alpha1.DeploymentType, last *compose.Memory) (made proposal) {
 		stored := target.Stored(id)
 		if stored.Render != nil {
 			made.inForce = stored.Render.Revision
 		}
 		if made.wanted = stored.Render; p.profile.Spec.SyncMode != v1alpha1.SyncOneTime || !stored.Final {
 			made.wanted, made.broken = r.compose(ctx, p, site, destination, stored.Render)
+		} else {
+			last.Inputs = nil // It follows no source now, so the versions that it once read hold nobody up.
 		}
 		return made
 	}
 	c := &p.course
-	c.remote, c.local = at(site, p.id, v1alpha1.DeployRemote), proposal{inForce: p.localRevision}
+	c.remote, c.local = at(site, p.id, v1alpha1.DeployRemote, &p.remote), proposal{inForce: p.localRevision}
 	if p.hasLocal() && !p.dropsLocal() {
 		c.local.broken = problem.Wait(v1alpha1.ReasonConnecting, "connecting")
 		if management, _ := r.fleet.Local(); management != nil {
-			c.local = at(management, p.localID, v1alpha1.DeployLocal)
+			c.local = at(management, p.localID, v1alpha1.DeployLocal, &p.local)
 		}
 	}
 	if c.remote.broken == nil && c.local.broken == nil {
-		c.wanted = joinRevisions(c.remote.revision(), c.local.revision())
+		c.wanted = rollout.JoinRevisions(c.remote.revision(), c.local.revision())
 	}
 }
 
@@ -92,8 +100,9 @@ func (r *summaryReconciler) steer(ctx context.Context, p *pairing, site *deliver
 			r.gateChange(ctx, p, site)
 		}
 	case p.goal == delivery.Withdraw && !dryRun:
-		// A withdrawal that has begun, by storing an empty render, goes on.
-		if stored := site.Stored(p.id).Render; stored != nil && len(stored.Inputs.Parts) > 0 {
+		// A withdrawal that has begun, by storing an empty render, goes on. A profile with only Local content, or none, has always had one.
+		wanted, _, _ := strings.Cut(p.summary.Status.Progress.Wanted, "+")
+		if stored := site.Stored(p.id).Render; stored != nil && (len(stored.Inputs.Parts) > 0 || stored.Revision == wanted) {
 			p.hold(v1alpha1.PhaseBlocked, cmp.Or(r.awaitedDependant(ctx, p), p.closedWindow()))
 		}
 	}
@@ -112,7 +121,7 @@ func (r *summaryReconciler) gateChange(ctx context.Context, p *pairing, site *de
 		return
 	}
 	obstacle := problem.Worst(p.cycle(), p.closedWindow())
-	if c.wanted == joinRevisions(c.remote.inForce, c.local.inForce) && c.wanted != "" {
+	if c.wanted == rollout.JoinRevisions(c.remote.inForce, c.local.inForce) && c.wanted != "" {
 		if c.again = (time.Time{}); obstacle != nil && obstacle.Sort == problem.Stalled {
 			p.hold(v1alpha1.PhaseInvalid, obstacle)
 		}
@@ -122,7 +131,7 @@ func (r *summaryReconciler) gateChange(ctx context.Context, p *pairing, site *de
 		obstacle = r.awaitedDependency(ctx, p, site)
 	}
 	switch {
-	case c.wanted == "" && (obstacle != nil || c.policy.Governed):
+	case c.wanted == "" && (obstacle != nil || c.policy.TakesTurns(p.profile)):
 		// The pass reports what is broken. The charts that did render do not go ahead alone.
 		broken := cmp.Or(c.remote.broken, c.local.broken)
 		c.remote.wanted, c.remote.broken = nil, cmp.Or(c.remote.broken, broken)
@@ -131,7 +140,7 @@ func (r *summaryReconciler) gateChange(ctx context.Context, p *pairing, site *de
 		p.hold(v1alpha1.PhaseInvalid, obstacle)
 	case obstacle != nil:
 		p.hold(v1alpha1.PhaseBlocked, obstacle)
-	case c.policy.Governed && spec.Admitted != c.wanted:
+	case c.policy.TakesTurns(p.profile) && spec.Admitted != c.wanted:
 		p.hold(v1alpha1.PhaseWaiting, problem.Wait(v1alpha1.ReasonWaitingForTurn, "revision %s waits for its turn in the rollout", c.wanted))
 	}
 }
@@ -156,11 +165,17 @@ func (p *pairing) closedWindow() (closed *problem.Problem) {
 func (p *pairing) conclude(outcome *delivery.Outcome) rollout.Observation {
 	c := &p.course
 	seen := p.observation(cmp.Or(c.phase, phaseOf(c, outcome)))
-	seen.Unwatched = outcome.AgentSilence != ""
+	seen.Unwatched, seen.WasUnwatched = outcome.AgentSilence != "", p.unwatched
 	progress, due := rollout.Advance(p.summary.Status.Progress, seen, time.Now())
 	outcome.Again = earlier(outcome.Again, earlier(c.again, due))
 	switch {
 	case c.step == delivery.Restore:
+		if broken := c.failure(); broken != nil && broken.Sort != problem.Waiting {
+			outcome.Problem = ahead(problem.Stall(broken.Reason, "the present input does not render: %s", broken.Message), outcome.Problem)
+			if broken.Sort == problem.Retry {
+				outcome.Again = earlier(outcome.Again, time.Now().Add(rerenderInterval))
+			}
+		}
 		outcome.Problem = ahead(p.rolledBack(outcome), outcome.Problem)
 	case c.held != nil:
 		outcome.Problem = ahead(c.held, outcome.Problem)
@@ -171,7 +186,7 @@ func (p *pairing) conclude(outcome *delivery.Outcome) rollout.Observation {
 }
 
 func phaseOf(c *course, outcome *delivery.Outcome) v1alpha1.Phase {
-	switch broken := problem.From(cmp.Or(c.remote.broken, c.local.broken)); {
+	switch broken := c.failure(); {
 	case broken != nil && broken.Sort == problem.Waiting:
 		return v1alpha1.PhaseUnknown
 	case broken != nil:

@@ -37,7 +37,8 @@ func (r *summaryReconciler) syncBoth(ctx context.Context, p *pairing, site *deli
 	}
 	localGoal, remoteGoal := step, step
 	remoteBack, localBack := p.wayBack()
-	if step == delivery.Deliver && p.dropsLocal() && p.course.local.broken == nil || step == delivery.Restore && remoteBack != "" && localBack == "" {
+	undone := step == delivery.Restore && remoteBack != "" && localBack == "" && p.localRevision != ""
+	if undone || step == delivery.Deliver && p.dropsLocal() && p.course.local.broken == nil {
 		localGoal = delivery.Withdraw
 	}
 	local, localValid := r.syncLocal(ctx, p, localGoal)

@@ -37,6 +37,8 @@ type memory struct {
 	unshown []v1alpha1.Drift
 	// unreported is the revision that was in force when a connection ended in mid-pass.
 	unreported string
+	// unwatched is set if no agent was reporting at the last write of status.
+	unwatched bool
 	// previewStored is the hash of the preview in the ConfigMap.
 	previewStored string
 }

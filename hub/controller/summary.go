@@ -64,7 +64,7 @@ func (r *summaryReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		site, disconnected = nil, paused() // The fleet may not have heard yet.
 	}
 	v := &verdict{site: site, generation: p.profile.Generation, clusterVersion: p.cluster.ResourceVersion, inputChanges: p.inputChanges.Load()}
-	defer r.pronounce(p, v)
+	defer r.pronounce(ctx, p, v)
 	switch leaving := p.goal == delivery.Withdraw || p.goal == delivery.Leave; {
 	case leaving && match.Abandoned(p.profile, p.summary) && (site != nil || disconnected != nil):
 		return resultOf(time.Time{}, r.abandon(ctx, p, site))
@@ -210,7 +210,7 @@ func (r *summaryReconciler) report(ctx context.Context, p *pairing, outcome *del
 	if err := r.records.updateStatus(ctx, p.summary, func() { p.show(outcome); p.advance(seen) }); err != nil {
 		return err
 	}
-	p.unshown, p.quietUntil = nil, time.Now().Add(progressInterval)
+	p.unshown, p.unwatched, p.quietUntil = nil, seen.Unwatched, time.Now().Add(progressInterval)
 	return nil
 }
 

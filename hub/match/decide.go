@@ -53,7 +53,7 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 	var d Decision
 	key := types.NamespacedName{Namespace: profile.Namespace, Name: profile.Name}
 	var leaving []*v1alpha1.ClusterSummary
-	revision, staying := revisionOf(&profile.Spec), 0
+	revision, staying := revisionOf(&profile.Spec, targeting), 0
 	for i := range summaries {
 		summary := &summaries[i]
 		cluster := types.NamespacedName{Namespace: summary.Namespace, Name: summary.Spec.Cluster}
@@ -80,7 +80,7 @@ func Decide(profile *v1alpha1.ClusterProfile, targeting Targeting, clusters []v1
 			d.Create = append(d.Create, newSummary(key, cluster, revision))
 		}
 	}
-	d.withdraw(profile, leaving, staying, now)
+	d.withdraw(profile, revision, leaving, staying, now)
 	return d
 }
 
@@ -98,8 +98,8 @@ func newSummary(profile, cluster types.NamespacedName, revision string) *v1alpha
 	return summary
 }
 
-func (d *Decision) withdraw(profile *v1alpha1.ClusterProfile, leaving []*v1alpha1.ClusterSummary, staying int, now time.Time) {
-	revision, byEdit := revisionOf(&profile.Spec), 0
+func (d *Decision) withdraw(profile *v1alpha1.ClusterProfile, revision string, leaving []*v1alpha1.ClusterSummary, staying int, now time.Time) {
+	byEdit := 0
 	for _, summary := range leaving {
 		if summary.Spec.MatchedBy != revision {
 			byEdit++

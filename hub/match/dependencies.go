@@ -11,6 +11,10 @@ import (
 // Reach is TargetingOf, widened to the clusters of the profiles that depend on this one, directly or not.
 func Reach(profile *v1alpha1.AnyProfile, peers []*v1alpha1.AnyProfile) (Targeting, error) {
 	targeting, err := TargetingOf(profile)
+	for _, holder := range Holders(profile.Name, peers) {
+		targeting.holders = append(targeting.holders, holder.Name)
+	}
+	slices.Sort(targeting.holders)
 	for _, dependant := range AllDependants(profile.Name, peers) {
 		// One with a broken selector keeps its clusters, and so holds this profile there.
 		if theirs, err := TargetingOf(dependant); err == nil && dependant.DeletionTimestamp == nil {
@@ -21,20 +25,33 @@ func Reach(profile *v1alpha1.AnyProfile, peers []*v1alpha1.AnyProfile) (Targetin
 }
 
 // Dependants returns the peers that depend on the named profile directly. A dry run depends on nothing.
-func Dependants(name string, peers []*v1alpha1.AnyProfile) (dependants []*v1alpha1.AnyProfile) {
+func Dependants(name string, peers []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile {
+	return slices.DeleteFunc(naming(name, peers), func(peer *v1alpha1.AnyProfile) bool { return peer.Spec.SyncMode == v1alpha1.SyncDryRun })
+}
+
+func naming(name string, peers []*v1alpha1.AnyProfile) (found []*v1alpha1.AnyProfile) {
 	for _, peer := range peers {
-		if peer.Spec.SyncMode != v1alpha1.SyncDryRun && slices.Contains(peer.Spec.DependsOn, name) {
-			dependants = append(dependants, peer)
+		if slices.Contains(peer.Spec.DependsOn, name) {
+			found = append(found, peer)
 		}
 	}
-	return dependants
+	return found
 }
 
 // AllDependants also returns those that depend on it through others.
 func AllDependants(name string, peers []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile {
-	found := Dependants(name, peers)
+	return closure(name, peers, Dependants)
+}
+
+// Holders is AllDependants with the dry runs, as what those delivered earlier still needs the profile. The nearest come first.
+func Holders(name string, peers []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile {
+	return closure(name, peers, naming)
+}
+
+func closure(name string, peers []*v1alpha1.AnyProfile, direct func(string, []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile {
+	found := direct(name, peers)
 	for i := 0; i < len(found); i++ { //nolint:intrange // The list grows.
-		for _, dependant := range Dependants(found[i].Name, peers) {
+		for _, dependant := range direct(found[i].Name, peers) {
 			if !slices.Contains(found, dependant) {
 				found = append(found, dependant)
 			}

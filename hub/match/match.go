@@ -20,6 +20,8 @@ type Targeting struct {
 	selector   labels.Selector
 	dependants []Targeting
 	refs       []v1alpha1.ClusterRef
+	// holders names the profiles that depend on this one. To drop an entry of dependsOn is an edit of where this one goes.
+	holders []string
 }
 
 // TargetingOf compiles a profile's targeting.
@@ -50,10 +52,14 @@ func (t Targeting) Matches(cluster *v1alpha1.WorkloadCluster) bool {
 }
 
 // revisionOf identifies a profile's targeting, and is what a person approves.
-func revisionOf(spec *v1alpha1.ProfileSpec) string {
+func revisionOf(spec *v1alpha1.ProfileSpec, targeting Targeting) string {
 	selector, _ := json.Marshal(spec.ClusterSelector) // Both are plain strings.
 	refs, _ := json.Marshal(spec.ClusterRefs)
-	return render.Hash(selector, refs)
+	texts := [][]byte{selector, refs}
+	for _, holder := range targeting.holders {
+		texts = append(texts, []byte(holder))
+	}
+	return render.Hash(texts...)
 }
 
 // Approved reports whether a profile's annotation approves a revision.

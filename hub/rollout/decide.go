@@ -48,6 +48,8 @@ func Decide(profile *v1alpha1.AnyProfile, policy Policy, clusters []match.Pair, 
 	}
 	if policy.Governed {
 		d.admit()
+	} else {
+		d.admitAll()
 	}
 	d.sumUp()
 	for _, m := range d.members {
@@ -76,8 +78,20 @@ func (d *deciding) passed(at time.Time) bool {
 // turn becomes free only in the next decision, as the cluster may yet be quicker.
 func (d *deciding) revokeStale(m *member) {
 	unused := m.standing == skipped && m.hasTurn() || m.standing == done && m.admitted != m.Wanted
-	if unused || m.rolledBack() || !d.policy.Governed {
+	// Its window has closed while it waited, and the others need not wait for that.
+	unusable := m.standing == blocked && m.admitted == m.Wanted && m.untouched()
+	needless := !d.policy.TakesTurns(d.profile) && m.Phase != v1alpha1.PhaseWaiting
+	if unused || unusable || needless || m.rolledBack() {
 		m.admitted = ""
+	}
+}
+
+// admitAll lets in whatever waits and is not rolled back.
+func (d *deciding) admitAll() {
+	for _, m := range d.members {
+		if m.standing == waiting {
+			m.admitted, m.standing = m.Wanted, moving
+		}
 	}
 }
 

@@ -154,3 +154,120 @@ func TestAnOrderRollsBackACompleteChangeUnlessItIsOvertaken(t *testing.T) {
 	f.settle()
 	g.Expect(f.versions()).To(Equal("22"))
 }
+
+func TestALostCanaryHaltsThroughEditsThatAlterNoRender(t *testing.T) {
+	for _, inSpec := range []bool{false, true} {
+		g, f := NewWithT(t), newFleet(staged(plainly), 0, 1)
+		f.inSpec = inSpec
+		f.change(1)
+		f.clusters[0].offline = true
+		f.run()
+		f.profile.Generation++
+		f.noise++
+		f.join(1)
+		f.settle()
+		g.Expect(f.versions()).To(Equal("10-"))
+
+		f.publish(2)
+		f.settle()
+		g.Expect(f.versions()).To(Equal("122"), "a new change goes on without it")
+	}
+}
+
+func TestALostCanaryRollsTheOthersBackThroughSuchEditsToo(t *testing.T) {
+	g, f := NewWithT(t), newFleet(staged(withAutoRollback), 0, 0)
+	f.change(1)
+	f.clusters[0].offline = true
+	f.profile.Generation++
+	f.settle()
+	g.Expect(f.versions()).To(Equal("10"))
+}
+
+func TestAClusterWhoseWindowHasClosedGivesItsTurnBack(t *testing.T) {
+	g, f := NewWithT(t), newFleet(v1alpha1.ProfileSpec{MaxUpdate: new(intstr.FromInt(1))}, 0, 0, 0)
+	f.change(1)
+	f.clusters[0].health = v1alpha1.PhaseHealthy
+	f.pass(f.clusters[0])
+	f.clusters[0].cached = f.clusters[0].summary
+	f.decide(func() bool { return true })
+	g.Expect(f.clusters[1].summary.Spec.Admitted).NotTo(BeEmpty())
+	f.clusters[1].closed = true
+	f.settle()
+	g.Expect(f.versions()).To(Equal("101"))
+	f.clusters[1].closed = false
+	f.settle()
+	g.Expect(f.versions()).To(Equal("111"))
+}
+
+func TestAFailureThatWasUndoneStillHaltsOutsideTheWindow(t *testing.T) {
+	g, f := NewWithT(t), newFleet(v1alpha1.ProfileSpec{MaxUpdate: new(intstr.FromInt(1))}, 0, 0)
+	f.change(1)
+	f.turn(0, v1alpha1.PhaseFailed)
+	f.clusters[0].inForce, f.clusters[0].closed = f.clusters[0].revision(0), true
+	f.run()
+	g.Expect(f.stage(0).State).To(Equal(v1alpha1.StageHalted))
+	g.Expect(f.versions()).To(Equal("00"))
+}
+
+func TestALapseOfTheAgentRestartsTheSoak(t *testing.T) {
+	g, f := NewWithT(t), newFleet(staged(func(rules *v1alpha1.Rollout) { rules.Stages[0].SoakTime = &metav1.Duration{Duration: time.Hour} }), 0, 1)
+	f.change(1)
+	f.turn(0, v1alpha1.PhaseHealthy)
+	f.clusters[0].unwatched = true
+	f.wait(2 * time.Hour)
+	f.clusters[0].unwatched = false
+	f.run()
+	f.wait(59 * time.Minute)
+	g.Expect(f.versions()).To(Equal("10"))
+	f.wait(time.Minute)
+	g.Expect(f.versions()).To(Equal("11"))
+}
+
+func TestAChangeThatIsRolledBackReachesNoClusterThatJoinsOrReturns(t *testing.T) {
+	for _, inSpec := range []bool{false, true} {
+		g, f := NewWithT(t), newFleet(v1alpha1.ProfileSpec{}, 0, 0)
+		f.inSpec, f.clusters[1].offline = inSpec, true
+		f.publish(1)
+		f.settle()
+		f.orderRollback()
+		f.run()
+		f.profile.Generation++
+
+		f.taking = func(c *cluster) { t.Errorf("%s takes version %d", c.Name, c.read) }
+		f.clusters[1].offline = false
+		f.join(0)
+		f.settle()
+		g.Expect(f.versions()).To(Equal("00-"))
+
+		f.taking = func(*cluster) {}
+		f.publish(2)
+		f.settle()
+		g.Expect(f.versions()).To(Equal("222"))
+		g.Expect(f.clusters[0].summary.Spec.Admitted).To(BeEmpty())
+	}
+}
+
+func TestANewClusterDoesNotTakeAChangeAheadOfItsApproval(t *testing.T) {
+	g, f := NewWithT(t), newFleet(staged(func(rules *v1alpha1.Rollout) { rules.Stages[1].RequireApproval = true }), 0, 1)
+	f.publish(1)
+	f.clusters[1].read = 0
+	f.join(1)
+	f.settle()
+	g.Expect(f.versions()).To(Equal("10-"))
+}
+
+func TestAStageThatSelectsNothingSaysSo(t *testing.T) {
+	g, f := NewWithT(t), newFleet(staged(plainly), 1)
+	f.change(1)
+	g.Expect(f.stage(0)).To(And(HaveField("State", v1alpha1.StageComplete), HaveField("Message", "it selects no cluster")))
+}
+
+func TestATurnIsKeptForAWhileForTheClusterThatComesFirst(t *testing.T) {
+	g, f := NewWithT(t), newFleet(v1alpha1.ProfileSpec{MaxUpdate: new(intstr.FromInt(1))}, 0, 0)
+	f.clusters[1].read = 1
+	f.run()
+	g.Expect(f.versions()).To(Equal("00"))
+	f.now = f.decide(func() bool { return true }).Again
+	f.run()
+	g.Expect(f.versions()).To(Equal("01"))
+}

@@ -67,15 +67,23 @@ func (m *member) inFlight() bool {
 }
 
 // lost reports whether it went offline with the wanted revision in force and unproven, which may be why.
-func (m *member) lost(online versions) bool {
+func (m *member) lost(members []*member) bool {
 	remote, _, _ := strings.Cut(m.Wanted, "+")
 	return m.offline() && !m.Cluster.Spec.Paused && m.hasTurn() && m.admitted == m.Wanted &&
-		m.Summary.Status.Revision == remote && online.dissenter(m.Inputs) == ""
+		m.Summary.Status.Revision == remote && !slices.ContainsFunc(members, func(other *member) bool {
+		return len(other.Healthy) > 0 && m.overtakenBy(other) // To a cluster that has just joined, every input is new.
+	})
+}
+
+// untouched reports whether it has not begun on the wanted revision, and has no other that is unproven.
+func (m *member) untouched() bool {
+	inForce := JoinRevisions(m.Summary.Status.Revision, m.Summary.Status.LocalRevision)
+	return inForce != m.Wanted && (inForce == "" || m.wasHealthy(inForce))
 }
 
 func (m *member) judge(d *deciding) standing {
 	switch {
-	case m.lost(d.online):
+	case m.lost(d.members):
 		return failing
 	case m.offline() && d.passed(m.Since.Add(d.policy.patience)):
 		return skipped

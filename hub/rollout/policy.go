@@ -55,6 +55,12 @@ func PolicyOf(spec *v1alpha1.ProfileSpec) (Policy, error) {
 	return policy, nil
 }
 
+// TakesTurns reports whether a cluster needs admission for a change. Even without rules it does while a
+// change is rolled back, or one that joins or returns would apply that change before it could be rejected.
+func (p Policy) TakesTurns(profile *v1alpha1.AnyProfile) bool {
+	return p.Governed || profile.Status.Rollout.RolledBack > 0
+}
+
 func selectorOf(selector *metav1.LabelSelector) (labels.Selector, error) {
 	switch {
 	case selector == nil:

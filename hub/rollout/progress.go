@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,10 +17,13 @@ type Observation struct {
 	// Wanted and Inputs are empty if the input was not rendered.
 	Wanted string
 	Inputs []string
-	// Unwatched is set while no agent would report a loss of health.
-	Unwatched bool
+	// Unwatched is set while no agent would report a loss of health, and WasUnwatched if that held at the observation before.
+	Unwatched, WasUnwatched bool
 	Timing
 }
+
+// JoinRevisions spells the revisions of a cluster's render and of its Local content as Progress does.
+func JoinRevisions(remote, local string) string { return strings.TrimSuffix(remote+"+"+local, "+") }
 
 // Advance returns a cluster's progress after an observation, and when time alone changes it next, if ever.
 func Advance(before v1alpha1.Progress, seen Observation, now time.Time) (after v1alpha1.Progress, again time.Time) {
@@ -34,7 +38,7 @@ func Advance(before v1alpha1.Progress, seen Observation, now time.Time) (after v
 	if seen.Wanted != "" {
 		after.Inputs = seen.Inputs
 	}
-	if phase := phaseAfter(after, seen, now); phase != after.Phase {
+	if phase := phaseAfter(after, seen, now); phase != after.Phase || phase == v1alpha1.PhaseSoaking && seen.WasUnwatched && !seen.Unwatched {
 		after.Phase, after.Since = phase, stamp
 	}
 	others := slices.DeleteFunc(slices.Clone(after.Healthy), func(revision string) bool { return revision == after.Wanted })
@@ -58,18 +62,29 @@ func Advance(before v1alpha1.Progress, seen Observation, now time.Time) (after v
 // changedSince lists the inputs that are new since the cluster last settled.
 func changedSince(before v1alpha1.Progress, inputs []string) []string {
 	settled := before.Phase == v1alpha1.PhaseRolledBack || slices.Contains(before.Healthy, before.Wanted)
-	return slices.DeleteFunc(slices.Clone(inputs), func(input string) bool {
+	changed := slices.DeleteFunc(slices.Clone(inputs), func(input string) bool {
 		return slices.Contains(before.Inputs, input) && (settled || !slices.Contains(before.Changed, input))
 	})
+	// The edit that moved the others may be one that it was away for.
+	present := generationIn(inputs)
+	for missed := max(generationIn(before.Inputs)+1, present-maxMissedSpecs); missed < present; missed++ {
+		changed = append(changed, SpecInput(missed))
+	}
+	return changed
 }
 
 func phaseAfter(before v1alpha1.Progress, seen Observation, now time.Time) v1alpha1.Phase {
 	elapsed := now.Sub(before.Since.Time)
 	switch seen.Phase {
 	case v1alpha1.PhaseHealthy:
-		soaked := before.Phase == v1alpha1.PhaseSoaking && elapsed >= seen.Soak && !seen.Unwatched
+		soaked := before.Phase == v1alpha1.PhaseSoaking && elapsed >= seen.Soak && !seen.Unwatched && !seen.WasUnwatched
 		if seen.Soak > 0 && !soaked && before.Phase != v1alpha1.PhaseHealthy {
 			return v1alpha1.PhaseSoaking
+		}
+	case v1alpha1.PhaseBlocked:
+		// A revision that has failed and is not in force, such as an atomic chart's, is no better for a closed window.
+		if before.Phase == v1alpha1.PhaseFailed {
+			return before.Phase
 		}
 	case v1alpha1.PhaseMoving:
 		switch before.Phase {

@@ -49,5 +49,5 @@ func (d *deciding) namedBy(order string) []*member {
 
 func (d *deciding) fails(m *member) bool {
 	return d.policy.autoRollback && d.policy.Governed && !d.profile.Spec.Paused && !m.established &&
-		(m.Phase == v1alpha1.PhaseFailed || m.lost(d.online) && d.passed(m.Since.Add(d.policy.deadline)))
+		(m.Phase == v1alpha1.PhaseFailed || m.lost(d.members) && d.passed(m.Since.Add(d.policy.deadline)))
 }

@@ -33,6 +33,9 @@ type fleet struct {
 	now      time.Time
 	// version is the source's. Each cluster renders it to a revision of its own.
 	version int
+	// inSpec is set if the spec holds the version, and not the source. noise counts the source's edits that alter no render.
+	inSpec bool
+	noise  int
 	// taking is called before a cluster takes up a version, other than by a rollback.
 	taking func(*cluster)
 }
@@ -47,6 +50,8 @@ type cluster struct {
 	inForce string
 	health  v1alpha1.Phase
 	offline bool
+	// closed is set outside its window, and unwatched while its agent is silent.
+	closed, unwatched, wasUnwatched bool
 }
 
 func stageNamed(index int) v1alpha1.Stage {
@@ -94,7 +99,11 @@ func (f *fleet) pass(c *cluster) {
 	f.now = f.now.Add(time.Millisecond)
 	spec, status, wanted := c.summary.Spec, &c.summary.Status, c.revision(c.read)
 	seen := rollout.Observation{
-		Wanted: wanted, Inputs: []string{rollout.SpecInput(1), fmt.Sprint("source=", c.read)}, Timing: f.policy().TimingOf(c.Labels),
+		Wanted: wanted, Inputs: []string{rollout.SpecInput(f.profile.Generation), fmt.Sprint("source=", c.read, f.noise)},
+		Timing: f.policy().TimingOf(c.Labels), Unwatched: c.unwatched, WasUnwatched: c.wasUnwatched,
+	}
+	if c.wasUnwatched = c.unwatched; f.inSpec {
+		seen.Inputs = seen.Inputs[:1]
 	}
 	switch {
 	case c.offline:
@@ -106,13 +115,15 @@ func (f *fleet) pass(c *cluster) {
 		seen.Phase = v1alpha1.PhaseRolledBack
 	case c.inForce == wanted:
 		seen.Phase = c.health
-	case f.policy().Governed && spec.Admitted != wanted:
+	case c.closed:
+		seen.Phase = v1alpha1.PhaseBlocked
+	case f.policy().TakesTurns(&f.profile) && spec.Admitted != wanted:
 		seen.Phase = v1alpha1.PhaseWaiting
 	default:
 		f.taking(c)
 		c.inForce, c.health, seen.Phase = wanted, v1alpha1.PhaseMoving, v1alpha1.PhaseMoving
 	}
-	status.Revision, status.ProfileGeneration = c.inForce, 1
+	status.Revision, status.ProfileGeneration = c.inForce, f.profile.Generation
 	status.Progress, _ = rollout.Advance(status.Progress, seen, f.now)
 	c.write()
 }
@@ -168,7 +179,9 @@ func (f *fleet) settle() {
 
 // publish changes the source, and has every cluster read it.
 func (f *fleet) publish(version int) {
-	f.version = version
+	if f.version = version; f.inSpec {
+		f.profile.Generation++
+	}
 	for _, c := range f.clusters {
 		c.read = version
 	}

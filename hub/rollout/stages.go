@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/match"
 	"mooring.dev/mooring/hub/render"
 )
+
+// orderPatience is how long a turn is kept for a cluster that comes first by name but renders the change later.
+const orderPatience = 5 * time.Second
 
 // stage is one stage as one decision sees it.
 type stage struct {
@@ -60,7 +64,7 @@ func (d *deciding) admitTo(s *stage, proven versions) (held string) {
 	free -= count(d.members, (*member).inFlight) + count(s.members, func(m *member) bool { return m.hasTurn() && !m.inFlight() })
 	halted := slices.ContainsFunc(s.members, halts)
 	approved := s.status.Approval != "" && match.Approved(d.profile, s.status.Approval)
-	for _, m := range s.members {
+	for at, m := range s.members {
 		if m.standing != waiting {
 			continue
 		}
@@ -76,12 +80,32 @@ func (d *deciding) admitTo(s *stage, proven versions) (held string) {
 		case m.hasTurn():
 		case halted || free <= 0:
 			continue
+		case free <= at && free <= d.lagging(s.members, at):
+			free = 0
+			continue
 		default:
 			free--
 		}
 		m.admitted, m.standing = m.Wanted, moving
 	}
 	return held
+}
+
+// lagging counts the members before one that waits which have yet to read its input, while turns are kept for those.
+func (d *deciding) lagging(members []*member, at int) int {
+	until := members[at].ChangedAt.Add(orderPatience)
+	if !until.After(d.now) {
+		return 0
+	}
+	read := versions{}
+	read.add(members[at])
+	n := count(members[:at], func(m *member) bool {
+		return m.standing == unheard || !m.offline() && read.dissenter(m.Inputs) != ""
+	})
+	if n > 0 {
+		d.passed(until)
+	}
+	return n
 }
 
 func halts(m *member) bool { return m.standing == failing || m.standing == invalid }
@@ -98,7 +122,7 @@ func count(members []*member, counts func(*member) bool) (n int) {
 // needsApproval is false for a cluster that only catches up with what the stage has been through.
 func (s *stage) needsApproval(m *member) bool {
 	return s.RequireApproval && (!m.established || m.standing == waiting) && !slices.ContainsFunc(s.members, func(peer *member) bool {
-		return peer != m && peer.established && peer.standing == done && (len(m.Healthy) == 0 || sameChange(m, peer))
+		return peer != m && peer.established && peer.standing == done && (len(m.Healthy) == 0 && m.agrees(peer.Inputs) || sameChange(m, peer))
 	})
 }
 
@@ -148,6 +172,8 @@ func (s *stage) describe(d *deciding, behind, held string) {
 		status.State, status.Message = v1alpha1.StageHalted, first(failing, invalid)
 	case unfinished == "" && with(soaking) > 0:
 		status.State, status.Message = v1alpha1.StageSoaking, first(soaking)
+	case status.Clusters == 0:
+		status.State, status.Message = v1alpha1.StageComplete, "it selects no cluster"
 	case unfinished == "":
 		status.State, status.Approval = v1alpha1.StageComplete, ""
 	case behind != "":

@@ -76,6 +76,31 @@ var _ = Describe("A profile with dependsOn", func() {
 		Eventually(ctx, base.get).Should(haveCondition(v1alpha1.ReadyCondition, metav1.ConditionTrue, v1alpha1.ReasonNoClusters))
 	})
 
+	It("keeps its dependency when it becomes a dry run", func(ctx context.Context) {
+		base := w.deliver(ctx, "base", []string{configMap("base", "1")}, nowhere)
+		app := w.deliver(ctx, "app", []string{configMap("app", "")}, after("base"))
+		app.awaitWatched(ctx)
+		app.amendSpec(ctx, `{syncMode: DryRun}`)
+		Eventually(ctx, base.summary).Should(beWaiting(app.fullName + " depends on it"))
+		w.proveEnforced(ctx, configMap("base", "1"))
+	})
+
+	It("outlasts none of its dependencies, be they Local or behind a profile that has left", func(ctx context.Context) {
+		base := w.deliver(ctx, "base", []string{configMap("on-hub", "1")}, nowhere, func(spec *v1alpha1.ProfileSpec) {
+			spec.PolicyRefs[0].DeploymentType = v1alpha1.DeployLocal
+		})
+		middle := w.createProfile(ctx, "middle", nowhere, after("base"), func(spec *v1alpha1.ProfileSpec) { spec.StopMatchingBehavior = v1alpha1.LeavePolicies })
+		app := w.deliver(ctx, "app", []string{withFinalizer(configMap("app", ""))}, after("middle"))
+		app.awaitReady(ctx)
+
+		app.delete(ctx)
+		Eventually(ctx, func() error { _, err := middle.summary(ctx); return err }).Should(beNotFound())
+		Eventually(ctx, base.summary).Should(beWaiting("withdrawing", app.fullName+" depends on it"))
+		Expect(w.keyOn(box.Management, "on-hub")(ctx)).To(Equal("1"))
+		w.live(configMap("app", "")).patch(ctx, "operator", `{metadata: {finalizers: null}}`)
+		Eventually(ctx, w.liveOn(box.Management, configMap("on-hub", "")).lookUp).Should(beNotFound())
+	})
+
 	It("reports a cycle with its path, and can be deleted out of one", func(ctx context.Context) {
 		a := w.deliver(ctx, "a", []string{configMap("a", "")})
 		b := w.deliver(ctx, "b", []string{configMap("b", "")}, after("a"))

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -222,8 +223,56 @@ var _ = Describe("A staged rollout", func() {
 		restartHub()
 		f.web("canary").patch(ctx, "intruder", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:9"}]`)
 		f.awaitAt(ctx, "11", beStalled(v1alpha1.ReasonRolledBack))
+		f.storeTemplate(ctx, "web", "{{ slip }}")
+		f.awaitAt(ctx, "11", beStalled(v1alpha1.ReasonRolledBack, "the present input does not render", "slip"))
 		f.publish(ctx, 3)
 		f.awaitAt(ctx, "33", beRolledOut())
+	})
+
+	It("serves a new cluster of a OneTime profile, whose canary has stopped following the source", func(ctx context.Context) {
+		f := newStagedFleet(ctx, w, plain)
+		f.amendSpec(ctx, `{syncMode: OneTime}`)
+		f.awaitReady(ctx)
+		f.publish(ctx, 2)
+		w.register(ctx, w.cluster, "east", inStage("east"))
+		Eventually(ctx, f.web("east").lookUp).Should(Succeed())
+		f.names = append(f.names, "east")
+		f.awaitAt(ctx, "12", beRolledOut())
+	})
+
+	It("takes a tenant through its dependency, an approval and a rollback", func(ctx context.Context) {
+		for _, name := range []string{"canary", "east"} {
+			w.register(ctx, w.cluster, name, inStage(name))
+		}
+		w.letTenantManage(ctx, "configmaps")
+		publish := func(source, value string) {
+			w.storeTemplate(ctx, source, configMap(source+"-{{ .Cluster.metadata.name }}", value))
+		}
+		publish("app", "1")
+		app := w.tenantFromYAML(ctx, "app", `{dependsOn: [base], policyRefs: [{kind: ConfigMap, name: app}], rollout: {`+twoStages+`}}`, "", ", requireApproval: true")
+		Eventually(ctx, app.summaryOn).WithArguments("canary").Should(beWaiting(v1alpha1.ReasonWaitingForProfile))
+		publish("base", "1")
+		w.tenantFromYAML(ctx, "base", `{policyRefs: [{kind: ConfigMap, name: base}]}`)
+		current := func(ctx context.Context) (*v1alpha1.AnyProfile, error) {
+			var profile v1alpha1.Profile
+			return profile.Any(), box.Management.Client.Get(ctx, app.key, &profile)
+		}
+		// answer waits until the second stage awaits approval, and sets an annotation from the status.
+		answer := func(key string, value func(v1alpha1.RolloutStatus) string) {
+			Eventually(ctx, current).Should(haveStage("prod", v1alpha1.StageAwaitingApproval, "mooring approve "+w.name+"/app"))
+			profile, err := current(ctx)
+			Expect(err).NotTo(HaveOccurred())
+			app.object().patch(ctx, sandbox.AdminUser, fmt.Sprintf(`{metadata: {annotations: {%q: %q}}}`, key, value(profile.Status.Rollout)))
+		}
+		answer(v1alpha1.ApproveAnnotation, func(status v1alpha1.RolloutStatus) string { return status.Stages[1].Approval })
+		Eventually(ctx, current).Should(beRolledOut())
+
+		publish("app", "2")
+		Eventually(ctx, w.keyOf("app-canary")).Should(Equal("2"))
+		answer(v1alpha1.RollbackAnnotation, func(status v1alpha1.RolloutStatus) string { return status.ChangedAt.Format(metav1.RFC3339Micro) })
+		Eventually(ctx, w.keyOf("app-canary")).Should(Equal("1"))
+		Eventually(ctx, current).Should(And(beStalled(v1alpha1.ReasonRolledBack), HaveField("Annotations", Not(HaveKey(v1alpha1.RollbackAnnotation)))))
+		Expect(w.keyOf("app-east")(ctx)).To(Equal("1"))
 	})
 
 	It("gives no turn while a stage's selector is broken", func(ctx context.Context) {
@@ -256,6 +305,24 @@ var _ = Describe("An ordered rollback", func() {
 		p.annotateProfile(ctx, v1alpha1.RollbackAnnotation, v1alpha1.RollbackUndo)
 		h.awaitValue(ctx, "settings", "2.0.0")
 		p.awaitReady(ctx)
+	})
+
+	It("keeps the change from a cluster that joins, and takes back Local content that it added", func(ctx context.Context) {
+		w := oneCluster(ctx)
+		w.setSource(ctx, "local", configMap("here", "2"))
+		p := w.deliver(ctx, "app", []string{configMap("there", "1")})
+		p.awaitReady(ctx)
+		p.amendSpec(ctx, `{policyRefs: [{kind: ConfigMap, name: app}, {kind: ConfigMap, name: local, deploymentType: Local}]}`)
+		p.awaitReady(ctx)
+		p.orderRollback(ctx)
+		Eventually(ctx, w.liveOn(box.Management, configMap("here", "")).lookUp).Should(beNotFound())
+		Eventually(ctx, p.get).Should(HaveField("Status.Rollout.RolledBack", BeEquivalentTo(1)))
+
+		w.register(ctx, box.Clusters[1], "two", inStage("any"))
+		Eventually(ctx, p.summaryOn).WithArguments("two").Should(beStalled(v1alpha1.ReasonRolledBack))
+		Expect(w.liveOn(box.Clusters[1], configMap("there", "")).lookUp(ctx)).To(beNotFound())
+		p.amendSpec(ctx, `{policyRefs: [{kind: ConfigMap, name: app}]}`)
+		Eventually(ctx, w.keyOn(box.Clusters[1], "there")).Should(Equal("1"))
 	})
 
 	It("passes over a revision that never was healthy, and takes Local content along", func(ctx context.Context) {
