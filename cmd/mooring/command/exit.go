@@ -22,7 +22,7 @@ type exitCode int //nolint:errname // It is an answer, not a failure.
 func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) }
 
 // exitNotReady answers a question about readiness with no.
-const exitNotReady exitCode = 3
+const exitNotReady exitCode = 3 //nolint:errname // See exitCode.
 
 const failureCodeAnnotation = "mooring.dev/failure-code"
 

@@ -145,7 +145,7 @@ func (h Hub) Summary(ctx context.Context, profile types.NamespacedName, cluster 
 	switch err := h.Get(ctx, key, summary); {
 	case client.IgnoreNotFound(err) != nil:
 		return nil, fmt.Errorf("cannot read ClusterSummary %s: %w", key, err)
-	case err != nil || summary.ProfileKey() != profile:
+	case summary.ProfileKey() != profile: // One that was not found has none.
 		return nil, nil
 	}
 	return summary, nil

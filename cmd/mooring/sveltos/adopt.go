@@ -29,13 +29,13 @@ func (h *Handover) adopt(ctx context.Context, waves [][]*move) error {
 				if slices.Contains(ready, m) {
 					continue
 				}
-				settled, state, err := h.stateOf(ctx, m)
-				if err != nil {
+				switch settled, state, err := h.stateOf(ctx, m); {
+				case err != nil:
 					return nil, err
-				} else if settled {
+				case settled:
 					ready = append(ready, m)
 					say(h.Out, "%s is Mooring's: %s", m, state)
-				} else {
+				default:
 					waiting = append(waiting, fmt.Sprintf("%s: %s", m, state))
 				}
 			}

@@ -12,9 +12,9 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 )
 
-func summary(profile, cluster, status string) string {
+func summaryOnEast(profile, status string) string {
 	return fmt.Sprintf(`{apiVersion: config.projectsveltos.io/v1beta1, kind: ClusterSummary, spec: {clusterName: %[2]s}, status: {%[3]s},
-		metadata: {name: %[1]s-sveltos-%[2]s, namespace: fleet, labels: {projectsveltos.io/cluster-profile-name: %[1]s}}}`, profile, cluster, status)
+		metadata: {name: %[1]s-sveltos-%[2]s, namespace: fleet, labels: {projectsveltos.io/cluster-profile-name: %[1]s}}}`, profile, "east", status)
 }
 
 func ours(name, metadata, spec string) string {
@@ -44,7 +44,7 @@ func planFor(t *testing.T, choice Choice, documents ...string) (*Plan, string) {
 
 func TestWhatStaysWithSveltos(t *testing.T) {
 	a, b := withSpec(""), clusterProfile("b", "", "setRefs: [s]")
-	onEast := summary("a", "east", "")
+	onEast := summaryOnEast("a", "")
 	for reason, documents := range map[string][]string{
 		"it cannot be converted":                         {withSpec("setRefs: [s]")},
 		"some of it would be lost":                       {withSpec("colour: red")},
@@ -58,7 +58,7 @@ func TestWhatStaysWithSveltos(t *testing.T) {
 		"the Cluster API cluster fleet/east has no":      {a, strings.Replace(onEast, "spec: {", "spec: {clusterType: Capi, ", 1)},
 		"it depends on ClusterProfile b, which stays":    {withSpec("dependsOn: [b]"), b},
 		"ClusterProfile b, which stays, depends on it":   {a, clusterProfile("b", "", "setRefs: [s], dependsOn: [a]")},
-		"ClusterProfile b, which stays, is in conflict":  {a, b, onEast, sveltosCluster("east", "", ""), summary("b", "east", "helmReleaseSummaries: [{conflictMessage: ClusterSummary a-sveltos-east managing it}]")},
+		"ClusterProfile b, which stays, is in conflict":  {a, b, onEast, sveltosCluster("east", "", ""), summaryOnEast("b", "helmReleaseSummaries: [{conflictMessage: ClusterSummary a-sveltos-east managing it}]")},
 		"it depends on ClusterProfile c, which stays":    {withSpec("dependsOn: [c]"), clusterProfile("c", "", "dependsOn: [b]"), b},
 	} {
 		t.Run(reason, func(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAcceptingLosses(t *testing.T) {
 func TestWaves(t *testing.T) {
 	plan, _ := planFor(t, Choice{}, clusterProfile("base", "", "tier: 200"), clusterProfile("override", "", "tier: 50, dependsOn: [base]"),
 		withSpec(""), clusterProfile("tied", "", ""), sveltosCluster("east", "", ""),
-		summary("tied", "east", "featureSummaries: [{failureMessage: 'A conflict was detected. ClusterProfile a;'}]"))
+		summaryOnEast("tied", "featureSummaries: [{failureMessage: 'A conflict was detected. ClusterProfile a;'}]"))
 	var waves [][]string
 	for _, wave := range plan.waves {
 		waves = append(waves, namesOf(wave))
@@ -90,7 +90,7 @@ func TestWaves(t *testing.T) {
 func TestNamingProfiles(t *testing.T) {
 	g := NewWithT(t)
 	plan, text := planFor(t, Choice{Profiles: []string{"a"}}, withSpec(""), clusterProfile("b", "", "setRefs: [s]"),
-		summary("a", "east", ""), sveltosCluster("east", "", ""), sveltosCluster("west", "", ""))
+		summaryOnEast("a", ""), sveltosCluster("east", "", ""), sveltosCluster("west", "", ""))
 	g.Expect(text).To(And(ContainSubstring("1. Register: fleet/east\n"), Not(ContainSubstring("ClusterProfile b"))))
 	g.Expect(plan.Complete()).To(BeTrue())
 	g.Expect(Choice{Profiles: []string{"c"}}.Select(nil, &Live{})).Error().To(MatchError(ContainSubstring("there is no profile c")))

@@ -140,7 +140,7 @@ func (f Files) expand(path string) (names []string, err error) {
 
 // identify settles an object's kind and namespace.
 func identify(document render.Document, mapper meta.RESTMapper, namespace string) (*Object, error) {
-	o := &Object{Unstructured: &unstructured.Unstructured{Object: document.Content}, Origin: document.Position.String()}
+	o := &Object{Unstructured: &unstructured.Unstructured{Object: document.Content}, Origin: document.String()}
 	if isKustomization(document.File) {
 		return nil, fmt.Errorf("%s is a kustomization; build it first: kubectl kustomize FOLDER | mooring ... -f -", document.File)
 	}
