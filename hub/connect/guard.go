@@ -20,13 +20,15 @@ type guard struct {
 	next       http.RoundTripper
 	connection context.Context //nolint:containedctx // It is the connection's lifetime, not a request's.
 	suspect    chan<- struct{}
+	pulse      pulse
 }
 
 func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	deadline := time.AfterFunc(requestTimeout, func() { cancel(context.DeadlineExceeded) })
 	untie := context.AfterFunc(g.connection, func() { cancel(context.Cause(g.connection)) })
-	finish := func() { deadline.Stop(); untie(); cancel(nil) }
+	answered := g.pulse.await()
+	finish := func() { answered(); deadline.Stop(); untie(); cancel(nil) }
 
 	slow := time.AfterFunc(slowRequest, g.raise)
 	response, err := g.next.RoundTrip(request.WithContext(ctx))
@@ -42,6 +44,7 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 		g.raise()
 	}
 	if request.URL.Query().Get("watch") == "true" {
+		answered()
 		deadline.Stop()
 	}
 	response.Body = &guardedBody{response.Body, finish}

@@ -34,16 +34,23 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // waker lets other goroutines add to a controller's queue. What comes before
 // the controller starts can be dropped, as it then looks at everything anyway.
-type waker struct{ queue atomic.Pointer[queue] }
+type waker struct {
+	started atomic.Pointer[startedController]
+}
 
-func (w *waker) Start(_ context.Context, q queue) error {
-	w.queue.Store(&q)
+type startedController struct {
+	ctx   context.Context //nolint:containedctx // It is the controller's lifetime.
+	queue queue
+}
+
+func (w *waker) Start(ctx context.Context, q queue) error {
+	w.started.Store(&startedController{ctx, q})
 	return nil
 }
 
 func (w *waker) wake(key client.ObjectKey) {
-	if q := w.queue.Load(); q != nil {
-		(*q).Add(reconcile.Request{NamespacedName: key})
+	if started := w.started.Load(); started != nil {
+		started.queue.Add(reconcile.Request{NamespacedName: key})
 	}
 }
 
@@ -92,9 +99,17 @@ func setupDelivery(ctx context.Context, mgr manager.Manager, all Config) error {
 	held := &custody{shardView: view, clusters: clusters, summaries: summaries, holds: map[fleet.Key]*hold{}}
 	clusters.records.client, summaries.records.client = heldClusters{c, held}, c
 
+	passes := newDispatcher(summaries, reconcile.Func(held.reconcileSummary))
+
 	config.ClusterChanged = clusters.waker.wake
 	config.Occupants = func(id types.UID, namespace string) []fleet.Key { return clusters.occupants(ctx, id, namespace) }
-	config.Wake = func(cluster fleet.Key, profile string) { summaries.wake(ctx, cluster, profile) }
+	config.Wake = func(cluster fleet.Key, profile string) {
+		if site, _ := summaries.fleet.Site(cluster); site != nil && !site.Local && site.Book.ReportsDrift(profile) {
+			passes.repair(cluster, reconcile.Request{NamespacedName: summaryKey(cluster, profile)})
+			return
+		}
+		summaries.wake(ctx, cluster, profile)
+	}
 	config.WakeAll = func(cluster fleet.Key) { summaries.wake(ctx, cluster, "") }
 	config.Rank = func(cluster fleet.Key, profile string) (int32, bool) { return summaries.rank(ctx, cluster, profile) }
 	config.AwaitLocal = view.awaitLocal
@@ -112,8 +127,23 @@ func setupDelivery(ctx context.Context, mgr manager.Manager, all Config) error {
 		watchSources(ctx, mgr, sources, wakeUser),
 		builder.ControllerManagedBy(mgr).For(&v1alpha1.WorkloadCluster{}).WatchesRawSource(&clusters.waker).
 			WithOptions(workers(8)).Complete(reconcile.Func(held.reconcileCluster)),
-		setupSummaries(mgr, summaries, reconcile.Func(held.reconcileSummary)),
+		setupSummaries(mgr, summaries, passes), mgr.Add(passes),
 	)
+}
+
+func newDispatcher(summaries *summaryReconciler, pass reconcile.Reconciler) *dispatcher {
+	return &dispatcher{
+		pass: pass, waker: &summaries.waker, again: map[reconcile.Request]bool{}, lanes: map[fleet.Key]*lane{},
+		clusterOf: func(ctx context.Context, request reconcile.Request) fleet.Key {
+			var summary v1alpha1.ClusterSummary
+			_ = summaries.client.Get(ctx, request.NamespacedName, &summary, client.UnsafeDisableDeepCopy) // The pass reports it.
+			return summary.ClusterKey()
+		},
+		silent: func(cluster fleet.Key) bool {
+			site, _ := summaries.fleet.Site(cluster)
+			return site != nil && site.Cluster.Silent()
+		},
+	}
 }
 
 // workers caps the back-off after errors, which by default grows to a quarter
