@@ -1,4 +1,4 @@
-// Package kustomize builds kustomizations from files in memory. It does no I/O.
+// Package kustomize builds kustomizations from files in memory, in a child process that reads nothing else.
 //
 // Kustomize has no switch for remote loading: it runs git for a base, and
 // fetches a URL in place of any file. So it reads from a file system that vets
@@ -6,7 +6,6 @@
 package kustomize
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -14,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -30,47 +28,18 @@ const (
 	maxReads   = 10_000
 	maxObjects = 5_000
 	maxMessage = 1_000
+	// maxMemory is what a build may occupy beside its source.
+	maxMemory = 512 << 20
 )
 
-// turn is held by the one build that may run, as Kustomize keeps its OpenAPI schema in a global.
-var turn = make(chan struct{}, 1)
-
-// Build builds the kustomization in a folder of the files, whose names are
-// slash-separated, with more components that are relative to that folder.
-//
-// When ctx ends, Build returns at once, and Kustomize stops when it next reads a file.
-func Build(ctx context.Context, files map[string][]byte, folder string, components []string) ([]render.Document, error) {
-	select {
-	case turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("the build took more than %s", timeLimit))
-	defer cancel()
-	var documents []render.Document
-	done := make(chan error, 1)
-	go func() {
-		defer func() { <-turn }()
-		var err error
-		documents, err = build(ctx, files, folder, components)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return documents, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-func build(ctx context.Context, files map[string][]byte, folder string, components []string) (documents []render.Document, err error) {
-	source, err := newSource(ctx, files, folder, components)
+func build(files map[string][]byte, folder string, components []string) (objects []builtObject, err error) {
+	source, err := newSource(files, folder, components)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if recover() != nil {
-			documents, err = nil, errors.New("the kustomization made Kustomize crash; check its openapi schema, patches and replacements")
+			objects, err = nil, errors.New("the kustomization made Kustomize crash; check its openapi schema, patches and replacements")
 		}
 		if source.setsSchema {
 			openapi.ResetOpenAPI()
@@ -86,33 +55,33 @@ func build(ctx context.Context, files map[string][]byte, folder string, componen
 	if err != nil {
 		return nil, source.explain(err)
 	}
+	size := 0
 	for _, object := range built.Resources() {
-		document, err := source.document(object)
+		encoded, err := source.encode(object)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s %s: %w", document.Position, object.GetKind(), object.GetName(), source.explain(err))
+			return nil, fmt.Errorf("%s: %s %s: %w", encoded.File, object.GetKind(), object.GetName(), source.explain(err))
 		}
-		documents = append(documents, document)
+		if size += len(encoded.JSON); size > maxBytes {
+			return nil, fmt.Errorf("the objects that are built add up to more than %d MiB", maxBytes>>20)
+		}
+		objects = append(objects, encoded)
 	}
-	return documents, nil
+	return objects, nil
 }
 
-func (s *source) document(object *resource.Resource) (render.Document, error) {
-	document := render.Document{Position: render.Position{File: shown(s.root)}}
+func (s *source) encode(object *resource.Resource) (encoded builtObject, err error) {
+	encoded.File = shown(s.root)
 	if origin, _ := object.GetOrigin(); origin != nil {
-		document.File = shown(path.Join(s.root, origin.Path+origin.ConfiguredIn)) // Only one is set.
+		encoded.File = shown(path.Join(s.root, origin.Path+origin.ConfiguredIn)) // Only one is set.
 	}
 	if !s.keepsOrigins {
 		if err := object.SetOrigin(nil); err != nil {
-			return document, err
+			return encoded, err
 		}
 	}
 	keepDates(object.YNode())
-	encoded, err := object.MarshalJSON()
-	if err != nil {
-		return document, err
-	}
-	err = utiljson.Unmarshal(encoded, &document.Content)
-	return document, err
+	encoded.JSON, err = object.MarshalJSON()
+	return encoded, err
 }
 
 // keepDates stops an unquoted 2024-01-02 from gaining a time of day.

@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -26,7 +25,6 @@ type source struct {
 	// Kustomize loads through the two methods below. The others see an empty file system.
 	filesys.FileSystem
 
-	ctx        context.Context
 	files      map[string][]byte
 	folders    map[string]bool
 	root       string
@@ -53,9 +51,9 @@ const (
 	roleData
 )
 
-func newSource(ctx context.Context, files map[string][]byte, folder string, components []string) (*source, error) {
+func newSource(files map[string][]byte, folder string, components []string) (*source, error) {
 	s := &source{
-		FileSystem: filesys.MakeEmptyDirInMemory(), ctx: ctx, root: path.Join(mount, folder), components: components,
+		FileSystem: filesys.MakeEmptyDirInMemory(), root: path.Join(mount, folder), components: components,
 		files: make(map[string][]byte, len(files)), folders: map[string]bool{mount: true},
 		roles: map[string]role{}, prepared: map[string][]byte{},
 	}
@@ -138,7 +136,7 @@ func (s *source) count(name string) error {
 	if s.reads > maxReads || s.bytes > maxBytes {
 		return fmt.Errorf("%s: the build reads more than %d files or %d MiB", shown(name), maxReads, maxBytes>>20)
 	}
-	return context.Cause(s.ctx)
+	return nil
 }
 
 // readYAML decodes a file first, since Kustomize expands aliases without a limit and quotes values in its errors.
