@@ -69,6 +69,7 @@ func compileRule(env *cel.Env, source string) (cel.Program, error) {
 		cel.CostLimit(costLimit),
 		cel.InterruptCheckFrequency(1),
 		cel.CustomDecoratorV2(guardLiterals),
+		cel.CustomDecoratorV2(guardMatches),
 	)
 }
 

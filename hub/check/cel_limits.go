@@ -2,11 +2,13 @@ package check
 
 import (
 	"errors"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/functions"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
@@ -14,10 +16,11 @@ import (
 )
 
 const (
-	costLimit    = 1_000_000
-	maxRange     = 10_000
-	maxValueSize = 16 << 20
-	elementSize  = 16
+	costLimit     = 1_000_000
+	maxRange      = 10_000
+	maxValueSize  = 16 << 20
+	elementSize   = 16
+	maxMatchSteps = 64 << 20
 )
 
 var (
@@ -46,8 +49,11 @@ func guardFunctions(env *cel.Env) (*cel.Env, error) {
 	first := func(args []ref.Val) int { return weight(args[0]) }
 	last := func(args []ref.Val) int { return weight(args[len(args)-1]) }
 	pairs := func(args []ref.Val) int { return length(args[0]) * last(args) / elementSize }
+	search := func(args []ref.Val) int { return length(args[0]) * length(args[1]) / elementSize }
 	estimates := map[string]func([]ref.Val) int{
-		"replace": func(args []ref.Val) int { return occurrences(args[0], args[1]) * length(args[2]) },
+		"replace": func(args []ref.Val) int { return length(args[0]) + occurrences(args[0], args[1])*length(args[2]) },
+		"split":   func(args []ref.Val) int { return occurrences(args[0], args[1]) * elementSize },
+		"indexOf": search, "lastIndexOf": search,
 		"join": func(args []ref.Val) int {
 			if len(args) == 1 {
 				return first(args)
@@ -92,6 +98,39 @@ func guarded(original *functions.Overload, estimate func([]ref.Val) int) cel.Ove
 		}
 		return original.Function(args...)
 	})
+}
+
+// guardMatches refuses a match that could not end in time, as each byte of the
+// text may pass through every instruction of the pattern. CEL lets no overload replace its own.
+func guardMatches(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	call, ok := step.(interpreter.InterpretableCall)
+	if !ok || call.Function() != overloads.Matches {
+		return step, nil
+	}
+	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
+		text, isText := args[0].(types.String)
+		pattern, isPattern := args[1].(types.String)
+		switch {
+		case !isText || !isPattern:
+			return types.NoSuchOverloadErr()
+		case len(pattern) > maxPattern || len(text)*instructions(string(pattern)) > maxMatchSteps:
+			return types.WrapErr(errValueSize)
+		}
+		return text.Match(pattern)
+	}), nil
+}
+
+// instructions is 0 for a malformed pattern, which the match reports.
+func instructions(pattern string) int {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return 0
+	}
+	program, err := syntax.Compile(parsed.Simplify())
+	if err != nil {
+		return 0
+	}
+	return len(program.Inst)
 }
 
 // guardLiterals bounds list and map literals. Nesting [x, x] doubles a value at

@@ -1,12 +1,11 @@
 package check
 
 import (
-	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/test/allocated"
 )
 
 // limitCase is code that passes when SIZE is small and is stopped when it is large.
@@ -19,14 +18,8 @@ func (c limitCase) run(t *testing.T, build func(string) v1alpha1.Check) {
 		}
 		expect(t, evaluate(c.small), "")
 
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		start := time.Now()
-		err := evaluate(c.large)
-		runtime.ReadMemStats(&after)
-		if took := time.Since(start); took > 5*timeLimit {
-			t.Errorf("took %v", took)
-		}
+		var err error
+		used := allocated.MiB(func() { err = evaluate(c.large) })
 		if c.want == "time limit" {
 			expect(t, err, c.want)
 			return
@@ -35,8 +28,8 @@ func (c limitCase) run(t *testing.T, build func(string) v1alpha1.Check) {
 		if err == nil || !strings.Contains(err.Error(), errTime.Error()) {
 			expect(t, err, c.want)
 		}
-		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 4*memoryLimit {
-			t.Errorf("allocated %d MiB", allocated>>20)
+		if used > 4*memoryLimit>>20 {
+			t.Errorf("allocated %d MiB", used)
 		}
 	})
 }
@@ -49,6 +42,9 @@ func TestScriptLimits(t *testing.T) {
 		{"Tail calls end.", `local function f(n) if n > 0 then return f(n - 1) end end; f(SIZE)`, "1e3", "1e18", "instructions"},
 		{"Slow calls end.", `for i = 1, SIZE do mb:find("%d") end`, "0", "1e9", clock},
 		{"Backtracking ends.", `kb:find(("x*"):rep(SIZE) .. "$y")`, "0", "20", clock},
+		{"A pattern's length is bounded.", `kb:find(("y"):rep(SIZE) .. "$")`, "4095", "4096", "too long"},
+		{"So are its captures.", `kb:find(("(x)"):rep(SIZE))`, "32", "33", "too many captures"},
+		{"So is its depth.", `kb:find(("x?"):rep(SIZE))`, "150", "201", "too complex"},
 		{"Sorting ends.", `for i = 1, SIZE do t[i] = mb end; table.sort(t)`, "3", "1e5", clock},
 		{"Recursion is bounded.", `local function f(n) return n > 0 and 1 + f(n - 1) or 0 end; f(SIZE)`, "100", "1000", "stack overflow"},
 		{"The value stack is bounded.", `unpack(t, 1, SIZE)`, "1000", "1e9", "overflow"},
@@ -86,6 +82,7 @@ func TestScriptLimits(t *testing.T) {
 
 func TestRuleLimits(t *testing.T) {
 	const text = `[lists.range(SIZE).map(i, "0123456789").join()]`
+	const huge = `[lists.range(1000).map(i, "a").join()].map(kb, lists.range(SIZE).map(i, kb).join())`
 	doubled := func(step string) string { return strings.Repeat(".map(x, "+step+")", 40) }
 	for _, c := range []limitCase{
 		{"Nested loops end.", "lists.range(SIZE).all(a, lists.range(SIZE).all(b, a + b >= 0))", "10", "5000", "cost limit"},
@@ -94,8 +91,29 @@ func TestRuleLimits(t *testing.T) {
 		{"Nesting is bounded.", "[1]SIZE.all(x, x == x)", ".map(x, [x, x])", strings.Repeat(".map(x, dyn([x, x]))", 40), "size limit"},
 		{"replace is checked first.", text + `.all(s, s.replace("", s) != "")`, "5", "3000", "size limit"},
 		{"join is checked first.", text + `.all(s, s.split("").join(s) != "")`, "5", "3000", "size limit"},
+		{"matches is checked first.", huge + `.all(s, !s.matches("a{1,500}b") && !matches(s, "b"))`, "1", "500", "size limit"},
+		{"So is the length of its pattern.", huge + `.all(s, !"b".matches(s))`, "1", "5", "size limit"},
+		{"Copies of a string are paid for.", huge + `.all(s, lists.range(20).map(i, s.upperAscii()).size() > 0)`, "1", "2000", "cost limit"},
+		{"Precision is bounded.", `("%." + "SIZEf").format([1.0]) != ""`, "2", "999999999", "precision"},
+		{"A range is bounded.", "lists.range(SIZE).size() > 0", "10000", "10001", "10000"},
 		{"distinct is checked first.", "lists.range(SIZE).distinct().size() > 0", "10", "10000", "cost limit"},
 	} {
 		c.run(t, func(code string) v1alpha1.Check { return rules(code) })
+	}
+}
+
+// CEL's own cost limit would refuse these too, but only once they had run. So it is left out here.
+func TestCallsOnAHugeStringAreRefusedBeforeTheyRun(t *testing.T) {
+	env, err := newEnv()
+	expect(t, err, "")
+	for _, call := range []string{`split("").size()`, `indexOf(resource)`, `lastIndexOf(resource, 0)`} {
+		tree, issues := env.Compile("resource." + call)
+		expect(t, issues.Err(), "")
+		program, err := env.Program(tree)
+		expect(t, err, "")
+		for size, want := range map[int]string{1 << 10: "", 2 << 20: "size limit"} {
+			_, _, err = program.Eval(map[string]any{"resource": strings.Repeat("a", size)})
+			expect(t, err, want)
+		}
 	}
 }

@@ -90,26 +90,31 @@ func Text(file string, data []byte) ([]byte, error) {
 
 // Values reads a stream of YAML or JSON documents, and skips the empty ones.
 func (d *Decoder) Values(file string, data []byte) ([]Value, error) {
+	if len(data) > MaxSourceBytes {
+		return nil, fmt.Errorf("%s: %w: it is over %d MiB", file, ErrTooLarge, MaxSourceBytes>>20)
+	}
 	text, err := Text(file, data)
 	if err != nil {
 		return nil, err
 	}
-	if values, ok := decodeJSON(file, text); ok {
-		for _, value := range values {
-			if err := d.admit(value.Content, value.Line, 0); err != nil {
-				return nil, fmt.Errorf("%s, %w", file, err)
-			}
-		}
-		return values, nil
+	before := d.expanded
+	if values, err := d.decodeJSON(file, text); !errors.Is(err, errNotJSON) {
+		return values, err
 	}
+	d.expanded = before
 	var values []Value
-	stream := yaml.NewDecoder(bytes.NewReader(text))
+	input := &markedReader{Reader: bytes.NewReader(text)}
+	stream := yaml.NewDecoder(input)
 	for number := 1; ; number++ {
 		at := Position{File: file, Number: number}
 		var root yaml.Node
-		if err := stream.Decode(&root); errors.Is(err, io.EOF) {
+		input.marks = 0
+		switch err := stream.Decode(&root); {
+		case errors.Is(err, io.EOF):
 			return values, nil
-		} else if err != nil {
+		case input.marks > maxMarks:
+			return nil, tooManyValues(at)
+		case err != nil:
 			return nil, fmt.Errorf("%s, %s", at, syntaxMessage(err))
 		}
 		content, err := d.value(root.Content[0], 0)
@@ -123,21 +128,35 @@ func (d *Decoder) Values(file string, data []byte) ([]Value, error) {
 	}
 }
 
+func tooManyValues(at Position) error {
+	return fmt.Errorf("%s: %w: one document has more than about %d values; split it", at, ErrTooLarge, maxMarks)
+}
+
+var errNotJSON = errors.New("not a stream of JSON objects")
+
 // decodeJSON reads objects that follow one another, which is the one form of JSON that is not also YAML.
-func decodeJSON(file string, text []byte) (values []Value, ok bool) {
+func (d *Decoder) decodeJSON(file string, text []byte) (values []Value, err error) {
 	stream := json.NewDecoder(bytes.NewReader(text))
 	line, counted := 1, 0
 	for {
 		var raw json.RawMessage
 		var content map[string]any
-		if err := stream.Decode(&raw); err != nil {
-			return values, errors.Is(err, io.EOF)
+		switch err := stream.Decode(&raw); {
+		case errors.Is(err, io.EOF):
+			return values, nil
+		case err != nil:
+			return nil, errNotJSON
+		case Marks(raw) > maxMarks:
+			return nil, tooManyValues(Position{File: file, Number: len(values) + 1})
 		}
 		if utiljson.Unmarshal(raw, &content) != nil || content == nil {
-			return nil, false
+			return nil, errNotJSON
 		}
 		start := int(stream.InputOffset()) - len(raw)
 		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		if err := d.admit(content, line, 0); err != nil {
+			return nil, fmt.Errorf("%s, %w", file, err)
+		}
 		values = append(values, Value{Position{file, len(values) + 1, line}, content})
 	}
 }

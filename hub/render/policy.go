@@ -103,6 +103,7 @@ func choose[Value ~string](into *Value, annotations map[string]string, key strin
 
 func parseDependency(reference string) (v1alpha1.ObjectKey, error) {
 	switch s := strings.Split(reference, "/"); {
+	case slices.Contains(s[1:], ""): // Only the group may be empty.
 	case len(s) == 3:
 		return v1alpha1.ObjectKey{Group: s[0], Kind: s[1], Name: s[2]}, nil
 	case len(s) == 5 && s[1] == "namespaces":

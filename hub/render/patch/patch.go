@@ -136,7 +136,7 @@ func (s *Set) apply(content map[string]any, defaultNamespace string) (map[string
 		}
 		key := render.KeyOf(&unstructured.Unstructured{Object: content})
 		var err error
-		if content, err = step.apply(content); err != nil {
+		if content, err = step.run(content); err != nil {
 			return nil, fmt.Errorf("patches[%d] does not fit %s: %w", step.index, key, err)
 		}
 		if content == nil {
@@ -144,6 +144,16 @@ func (s *Set) apply(content map[string]any, defaultNamespace string) (map[string
 		}
 	}
 	return content, nil
+}
+
+// run is apply, except that the libraries, which panic on some malformed patches, only fail.
+func (s step) run(content map[string]any) (patched map[string]any, err error) {
+	defer func() {
+		if recover() != nil {
+			patched, err = nil, errors.New("the patch is malformed; check that each operation or list item is complete")
+		}
+	}()
+	return s.apply(content)
 }
 
 // placed returns what selectors look at, with a namespace.

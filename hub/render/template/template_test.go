@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"mooring.dev/mooring/hub/render/template"
+	"mooring.dev/mooring/test/allocated"
 )
 
 const password = "hunter2-marker"
@@ -208,10 +209,15 @@ func TestLimits(t *testing.T) {
 	cases := oversized()
 	cases[`{{ range 99999999 }}`+strings.Repeat("x", 100)+`{{ end }}`] = "prints more than"
 	cases[`{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`] = "nested more than"
+	cases[strings.Repeat("{{ 1 }}", 100_001)] = "100000"
+	cases[strings.Repeat("{{ if 1 }}", 251)+strings.Repeat("{{ end }}", 251)] = "nested more than"
+	cases["{{ 1 }}"+strings.Repeat("x", template.MaxBytes)] = "32 MiB"
 	for text, want := range cases {
-		t.Run(text, func(t *testing.T) {
-			_, err := template.Execute(t.Context(), "t", text, newEnvironment())
+		t.Run(text[:min(len(text), 100)], func(t *testing.T) {
+			var err error
+			used := allocated.MiB(func() { _, err = template.Execute(t.Context(), "t", text, newEnvironment()) })
 			NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
+			NewWithT(t).Expect(used).To(BeNumerically("<", 640))
 		})
 	}
 }

@@ -9,7 +9,17 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"mooring.dev/mooring/hub/render"
 )
+
+// These bound the parsers' memory, which is some hundreds of bytes a value for YAML and tens for JSON.
+const (
+	maxYAMLValues = 2_000_000
+	maxJSONValues = 8_000_000
+)
+
+var errLargeIndex = errors.New("index.yaml has too many values to read; use a smaller repository, or a registry")
 
 // chartKey is the line that opens a chart's entries in an index as Helm writes it.
 var chartKey = regexp.MustCompile(`^  ([\w.-]+):\r?\n`)
@@ -25,6 +35,9 @@ type indexEntry struct {
 
 func findEntry(data []byte, name, version string) (indexEntry, error) {
 	parsed, err := parseIndex(data, name)
+	if errors.Is(err, errLargeIndex) {
+		return indexEntry{}, err
+	}
 	if err != nil || parsed.Entries == nil {
 		return indexEntry{}, errors.New("index.yaml is not the index of a chart repository")
 	}
@@ -42,12 +55,19 @@ func findEntry(data []byte, name, version string) (indexEntry, error) {
 
 func parseIndex(data []byte, name string) (parsed index, err error) {
 	if json.Valid(data) {
-		err = json.Unmarshal(data, &parsed)
-	} else if yaml.Unmarshal(withoutOtherCharts(data, name), &parsed) != nil {
-		// An anchor may be among the other charts.
-		parsed = index{}
-		err = yaml.Unmarshal(data, &parsed)
+		return decodeIndex(data, maxJSONValues, json.Unmarshal)
 	}
+	if parsed, err = decodeIndex(withoutOtherCharts(data, name), maxYAMLValues, yaml.Unmarshal); err != nil {
+		return decodeIndex(data, maxYAMLValues, yaml.Unmarshal) // An anchor may be among the other charts.
+	}
+	return parsed, nil
+}
+
+func decodeIndex(data []byte, maxValues int, unmarshal func([]byte, any) error) (parsed index, err error) {
+	if render.Marks(data) > maxValues {
+		return parsed, errLargeIndex
+	}
+	err = unmarshal(data, &parsed)
 	return parsed, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"mooring.dev/mooring/test/allocated"
 )
 
 const helmIndex = `apiVersion: v1
@@ -40,6 +42,18 @@ func TestIndexLayouts(t *testing.T) {
 			g.Expect(findEntry([]byte(text), "app", "*")).To(Equal(indexEntry{Version: "1.0.0", URLs: []string{"app.tgz"}}))
 			g.Expect(findEntry([]byte(text), "absent", "*")).Error().To(MatchError(ContainSubstring(`no chart "absent"`)))
 		})
+	}
+}
+
+func TestAnIndexOfCountlessValuesIsNotParsed(t *testing.T) {
+	g := NewWithT(t)
+	for _, text := range []string{
+		"entries: {app: [" + strings.Repeat("{},", maxYAMLValues/2) + "]}",
+		`{"entries": {"app": [` + strings.Repeat("{},", maxJSONValues/2) + "{}]}}",
+	} {
+		g.Expect(allocated.MiB(func() {
+			g.Expect(findEntry([]byte(text), "app", "*")).Error().To(MatchError(errLargeIndex))
+		})).To(BeNumerically("<", 32))
 	}
 }
 

@@ -55,7 +55,7 @@ func matchesPattern(pattern, host string) bool {
 		mac.Write([]byte(host))
 		return err == nil && base64.StdEncoding.EncodeToString(mac.Sum(nil)) == want
 	}
-	matches, _ := path.Match(strings.NewReplacer("[", `\[`, "]", `\]`).Replace(strings.ToLower(pattern)), host)
+	matches, _ := path.Match(strings.NewReplacer("[", `\[`, "]", `\]`, `\`, `\\`).Replace(strings.ToLower(pattern)), host)
 	return matches
 }
 

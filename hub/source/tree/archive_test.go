@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"mooring.dev/mooring/hub/source/tree"
+	"mooring.dev/mooring/test/allocated"
 	"mooring.dev/mooring/test/servers"
 )
 
@@ -60,6 +61,7 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		"a hard link out":              {rawTar(tar.Header{Name: "a/b", Typeflag: tar.TypeLink, Linkname: "../c"}), "leads outside"},
 		"a file below a link":          {servers.Archive(texts{"a": link + "b", "a/c": ""}), "below a file or link"},
 		"too deep":                     {servers.Archive(texts{strings.Repeat("a/", tree.MaxDepth) + "b": ""}), "levels"},
+		"too long":                     {servers.Archive(texts{strings.Repeat("a", 1025): ""}), "1024 characters"},
 		"too large, by its header":     {rawTar(tar.Header{Name: "a", Size: tree.MaxBytes + 1}), "256 MiB"},
 		"too many files":               {rawTar(crowd...), "100000 files"},
 		"links that multiply":          {servers.Archive(doubling), "100000 files"},
@@ -67,12 +69,18 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		"cut before the checksum":      {whole[:len(whole)-4], "damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(tree.Unpack(c.archive, &tree.Budget{})).Error().To(MatchError(ContainSubstring(c.want)))
+			g := NewWithT(t)
+			g.Expect(allocated.MiB(func() {
+				g.Expect(tree.Unpack(c.archive, &tree.Budget{})).Error().To(MatchError(ContainSubstring(c.want)))
+			})).To(BeNumerically("<", 128))
 		})
 	}
 }
 
 func TestGzippedFileBeyondTheLimit(t *testing.T) {
 	bomb := bytes.Repeat(servers.Gzip(bytes.Repeat([]byte("#"), 1<<20)), 4*tree.MaxBytes>>20)
-	NewWithT(t).Expect(tree.Expand("a.yaml", bomb, &tree.Budget{})).Error().To(MatchError(ContainSubstring("256 MiB")))
+	g := NewWithT(t)
+	g.Expect(allocated.MiB(func() {
+		g.Expect(tree.Expand("a.yaml", bomb, &tree.Budget{})).Error().To(MatchError(ContainSubstring("256 MiB")))
+	})).To(BeNumerically("<", 8))
 }
