@@ -169,7 +169,8 @@ func (s *source) prepare(name string, values []render.Value) []byte {
 	if err != nil || len(values) < 2 && s.roles[name]&roleObjects == 0 {
 		return text
 	}
-	if seen, err := parseObjects(text); err == nil && seen.Size() == len(documents) {
+	// Not parseObjects, which compares each object with every other.
+	if seen, err := provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(text); err == nil && len(seen) == len(documents) {
 		return text
 	}
 	var plain []byte
