@@ -50,7 +50,7 @@ func Holders(name string, peers []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile {
 
 func closure(name string, peers []*v1alpha1.AnyProfile, direct func(string, []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile) []*v1alpha1.AnyProfile {
 	found := direct(name, peers)
-	for i := 0; i < len(found); i++ { //nolint:intrange // The list grows.
+	for i := 0; i < len(found); i++ { // The list grows.
 		for _, dependant := range direct(found[i].Name, peers) {
 			if !slices.Contains(found, dependant) {
 				found = append(found, dependant)

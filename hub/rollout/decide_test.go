@@ -32,8 +32,8 @@ func (f *fleet) wait(duration time.Duration) {
 	f.run()
 }
 
-func (f *fleet) change(version int) {
-	f.publish(version)
+func (f *fleet) change() {
+	f.publish(f.version + 1)
 	f.run()
 }
 
@@ -41,7 +41,7 @@ func TestPercentagesRoundUpAndAStageOverridesTheProfile(t *testing.T) {
 	g, spec := NewWithT(t), staged(func(rules *v1alpha1.Rollout) { rules.Stages[0].MaxUpdate = new(intstr.FromString("34%")) })
 	spec.MaxUpdate = new(intstr.FromInt(1))
 	f := newFleet(spec, 0, 0, 0, 1, 1)
-	f.change(1)
+	f.change()
 	g.Expect(f.versions()).To(Equal("11000"))
 	for index := range 3 {
 		f.turn(index, v1alpha1.PhaseHealthy)
@@ -59,7 +59,7 @@ func TestHealthOnAnEarlierVersionDoesNotCount(t *testing.T) {
 
 func TestLossOfHealthHaltsAndRestartsTheSoak(t *testing.T) {
 	g, f := NewWithT(t), newFleet(staged(func(rules *v1alpha1.Rollout) { rules.Stages[0].SoakTime = &metav1.Duration{Duration: time.Hour} }), 0, 1)
-	f.change(1)
+	f.change()
 	f.turn(0, v1alpha1.PhaseHealthy)
 	f.wait(59 * time.Minute)
 	g.Expect(f.stage(0).State).To(Equal(v1alpha1.StageSoaking))
@@ -74,7 +74,7 @@ func TestLossOfHealthHaltsAndRestartsTheSoak(t *testing.T) {
 
 func TestAClusterThatTheChangeTakesOfflineHaltsUntilItIsPaused(t *testing.T) {
 	g, f := NewWithT(t), newFleet(staged(plainly), 0, 1)
-	f.change(1)
+	f.change()
 	f.clusters[0].offline = true
 	f.settle()
 	g.Expect(f.versions()).To(Equal("10"))
@@ -106,7 +106,7 @@ func TestOneApprovalAlsoCoversLatecomersButNoLaterChange(t *testing.T) {
 
 func TestAFailureInALaterStageRollsBackTheEarlierOnesToo(t *testing.T) {
 	g, f := NewWithT(t), newFleet(staged(withAutoRollback), 0, 1, 2)
-	f.change(1)
+	f.change()
 	f.turn(0, v1alpha1.PhaseHealthy)
 	f.wait(9 * time.Minute)
 	g.Expect(f.versions()).To(Equal("110"))
@@ -159,7 +159,7 @@ func TestALostCanaryHaltsThroughEditsThatAlterNoRender(t *testing.T) {
 	for _, inSpec := range []bool{false, true} {
 		g, f := NewWithT(t), newFleet(staged(plainly), 0, 1)
 		f.inSpec = inSpec
-		f.change(1)
+		f.change()
 		f.clusters[0].offline = true
 		f.run()
 		f.profile.Generation++
@@ -176,7 +176,7 @@ func TestALostCanaryHaltsThroughEditsThatAlterNoRender(t *testing.T) {
 
 func TestALostCanaryRollsTheOthersBackThroughSuchEditsToo(t *testing.T) {
 	g, f := NewWithT(t), newFleet(staged(withAutoRollback), 0, 0)
-	f.change(1)
+	f.change()
 	f.clusters[0].offline = true
 	f.profile.Generation++
 	f.settle()
@@ -185,7 +185,7 @@ func TestALostCanaryRollsTheOthersBackThroughSuchEditsToo(t *testing.T) {
 
 func TestAClusterWhoseWindowHasClosedGivesItsTurnBack(t *testing.T) {
 	g, f := NewWithT(t), newFleet(v1alpha1.ProfileSpec{MaxUpdate: new(intstr.FromInt(1))}, 0, 0, 0)
-	f.change(1)
+	f.change()
 	f.clusters[0].health = v1alpha1.PhaseHealthy
 	f.pass(f.clusters[0])
 	f.clusters[0].cached = f.clusters[0].summary
@@ -201,7 +201,7 @@ func TestAClusterWhoseWindowHasClosedGivesItsTurnBack(t *testing.T) {
 
 func TestAFailureThatWasUndoneStillHaltsOutsideTheWindow(t *testing.T) {
 	g, f := NewWithT(t), newFleet(v1alpha1.ProfileSpec{MaxUpdate: new(intstr.FromInt(1))}, 0, 0)
-	f.change(1)
+	f.change()
 	f.turn(0, v1alpha1.PhaseFailed)
 	f.clusters[0].inForce, f.clusters[0].closed = f.clusters[0].revision(0), true
 	f.run()
@@ -211,7 +211,7 @@ func TestAFailureThatWasUndoneStillHaltsOutsideTheWindow(t *testing.T) {
 
 func TestALapseOfTheAgentRestartsTheSoak(t *testing.T) {
 	g, f := NewWithT(t), newFleet(staged(func(rules *v1alpha1.Rollout) { rules.Stages[0].SoakTime = &metav1.Duration{Duration: time.Hour} }), 0, 1)
-	f.change(1)
+	f.change()
 	f.turn(0, v1alpha1.PhaseHealthy)
 	f.clusters[0].unwatched = true
 	f.wait(2 * time.Hour)
@@ -258,7 +258,7 @@ func TestANewClusterDoesNotTakeAChangeAheadOfItsApproval(t *testing.T) {
 
 func TestAStageThatSelectsNothingSaysSo(t *testing.T) {
 	g, f := NewWithT(t), newFleet(staged(plainly), 1)
-	f.change(1)
+	f.change()
 	g.Expect(f.stage(0)).To(And(HaveField("State", v1alpha1.StageComplete), HaveField("Message", "it selects no cluster")))
 }
 

@@ -71,12 +71,11 @@ func newFleet(spec v1alpha1.ProfileSpec, stages ...int) *fleet {
 	return f
 }
 
-func (f *fleet) join(stage int) *cluster {
+func (f *fleet) join(stage int) {
 	c := &cluster{stage: stage, read: f.version}
 	c.Namespace, c.Name, c.Labels = "fleet", fmt.Sprint("c", len(f.clusters)), stageNamed(stage).ClusterSelector.MatchLabels
 	c.summary.Name, c.summary.ResourceVersion = c.Name, "0"
 	f.clusters = append(f.clusters, c)
-	return c
 }
 
 func (c *cluster) revision(version int) string { return fmt.Sprintf("v%d-%s", version, c.Name) }
