@@ -8,7 +8,7 @@ type Check struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
-	// The sort of content that the check is about, as named in messages. Every check gates the whole profile.
+	// The sort of content that the check holds back. Without it, or if the profile has none of that sort, all content.
 	// +kubebuilder:validation:Enum=Resources;Helm;Kustomize
 	// +optional
 	FeatureID string `json:"featureID,omitempty"`

@@ -32,7 +32,7 @@ func (s *session) addKustomization(ctx context.Context, ref v1alpha1.Kustomizati
 	if err != nil {
 		return err
 	}
-	if f.content == nil {
+	if f.part.Kustomized = true; f.content == nil {
 		return s.addNothing(ctx, f)
 	}
 	built, err := s.kustomize(ctx, f, slices.Clone(ref.Components))

@@ -26,7 +26,9 @@ type compiledChecks struct {
 
 // checkList is one of a profile's lists of checks.
 type checkList struct {
-	name     string
+	name string
+	// feature is set for the part of a list that gates one feature.
+	feature  string
 	specs    []v1alpha1.Check
 	programs []*check.Program
 	invalid  error
@@ -81,7 +83,7 @@ func (p *pass) passes(ctx context.Context, list checkList) bool {
 		p.problems = append(p.problems, problem.From(list.invalid))
 		return false
 	}
-	id := holdID{purpose: purpose(list.name)}
+	id := holdID{purpose: purpose(list.name + list.feature)}
 	h := p.held(id)
 	for i := 0; h == nil && i < len(list.specs); i++ {
 		if await, err := p.evaluate(ctx, list, i); err != nil {

@@ -36,8 +36,10 @@ func (p *pass) takeUp(ctx context.Context) {
 		p.inputFailed(err)
 	}
 	if next, err = p.withoutRejected(next, next != nil && err == nil); err == nil && next != nil && (stored.Render == nil || next.Revision != stored.Render.Revision) {
-		if _, err = p.placeCandidate(ctx, next); err == nil && p.passes(ctx, gate) {
-			err = p.store(ctx, next)
+		if _, err = p.placeCandidate(ctx, next); err == nil {
+			if next = p.pastGate(ctx, next, gate); next != nil {
+				err = p.store(ctx, next)
+			}
 		}
 	}
 	if err != nil {

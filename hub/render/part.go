@@ -33,6 +33,8 @@ type Provenance struct {
 	// Sensitive is set when a Secret went into the content, so that any value may be secret.
 	Sensitive bool                `json:"sensitive,omitempty"`
 	Options   v1alpha1.RefOptions `json:"options,omitzero"`
+	// Kustomized is set for an entry of kustomizationRefs.
+	Kustomized bool `json:"kustomized,omitempty"`
 	// Chart is set for an entry of helmCharts.
 	Chart *Chart `json:"chart,omitempty"`
 }

@@ -120,7 +120,6 @@ func TestWhatIsFound(t *testing.T) {
 		{withSpec("preDeleteChecks: [" + check + "metricQueries: [{name: q}]}]"), Refused, "spec.preDeleteChecks[0].metricQueries"},
 		{withSpec("validateHealths: [" + check + "novel: 1}]"), Refused, "spec.validateHealths[0].novel"},
 		{withSpec("validateHealths: [" + check + "script: 'if'}]"), Refused, "spec.validateHealths[0]"},
-		{withSpec("policyRefs: [{kind: Secret, name: s}], preDeployChecks: [" + check + "}]"), Lost, "spec.preDeployChecks[0].featureID"},
 		{withSpec("syncMode: Sometimes"), Refused, "spec.syncMode"},
 		{withSpec("policyRefs: [{kind: Secret}]"), Refused, "spec.policyRefs[0]"},
 		{withSpec("helmCharts: [7]"), Refused, "spec.helmCharts[0]"},

@@ -63,7 +63,6 @@ func (c *Conversion) vetTemplates(spec map[string]any) {
 }
 
 func (c *Conversion) vetChecks(spec map[string]any) {
-	features := map[string]string{"Resources": "policyRefs", "Helm": "helmCharts", "Kustomize": "kustomizationRefs"}
 	for _, list := range []string{"preDeployChecks", "validateHealths", "preDeleteChecks", "postDeleteChecks"} {
 		for i, item := range itemsAt(spec, list) {
 			var one v1alpha1.Check
@@ -73,12 +72,6 @@ func (c *Conversion) vetChecks(spec map[string]any) {
 			path := fmt.Sprintf("spec.%s[%d]", list, i)
 			if _, err := check.Compile(one); err != nil {
 				c.add(Refused, path, "%v", err)
-			}
-			// A check that comes afterwards holds back no content, so its reach makes no difference.
-			gatesMore := slices.ContainsFunc(slices.Collect(maps.Keys(features)), func(id string) bool { return id != one.FeatureID && isSet(spec, features[id]) })
-			if gatesMore && one.FeatureID != "" && strings.HasPrefix(list, "pre") {
-				c.add(Lost, path+".featureID", "Mooring holds back the whole profile; if the check waits for the profile's other content, "+
-					"move that to a profile of its own, and name it in dependsOn")
 			}
 		}
 	}
