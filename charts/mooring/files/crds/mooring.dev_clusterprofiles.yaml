@@ -1094,8 +1094,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
@@ -1224,8 +1224,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
@@ -1354,8 +1354,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
@@ -1716,8 +1716,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm

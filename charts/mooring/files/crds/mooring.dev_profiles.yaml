@@ -1096,8 +1096,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
@@ -1226,8 +1226,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
@@ -1356,8 +1356,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
@@ -1718,8 +1718,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     featureID:
-                      description: The sort of content that the check is about, as
-                        named in messages. Every check gates the whole profile.
+                      description: The sort of content that the check holds back.
+                        Without it, or if the profile has none of that sort, all content.
                       enum:
                       - Resources
                       - Helm
