@@ -39,6 +39,7 @@ func TestOnlyAnEditOfDependsOnHoldsTheWithdrawalOfADependency(t *testing.T) {
 		change.edit(app)
 		leaving := decide().Leave
 		g.Expect(leaving).To(HaveLen(3), name)
-		g.Expect(match.AwaitedApproval(base, leaving[0].Spec.Withdrawal) != "").To(Equal(change.held), name)
+		held := match.AwaitedApproval(base, leaving[0].Spec.Withdrawal) != ""
+		g.Expect(held).To(Equal(change.held), name)
 	}
 }
