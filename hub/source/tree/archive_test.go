@@ -69,10 +69,11 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		"cut before the checksum":      {whole[:len(whole)-4], "damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := NewWithT(t)
+			// Under the race detector pools forget, and archive/tar then makes about four times its input in garbage.
+			g, limit := NewWithT(t), 128+5*len(c.archive)>>20
 			g.Expect(allocated.MiB(func() {
 				g.Expect(tree.Unpack(c.archive, &tree.Budget{})).Error().To(MatchError(ContainSubstring(c.want)))
-			})).To(BeNumerically("<", 128))
+			})).To(BeNumerically("<", limit))
 		})
 	}
 }
