@@ -59,7 +59,7 @@ func (s *sveltosWorld) handOverWith(ctx context.Context, c client.Client) error 
 	GinkgoHelper()
 	found, err := sveltos.ReadLive(ctx, c)
 	Expect(err).NotTo(HaveOccurred())
-	conversions, err := sveltos.Convert(found.Objects, sveltos.Options{Placement: "Hub", AgentNamespace: s.agentNamespace("one")})
+	conversions, err := sveltos.Convert(found, sveltos.Options{Placement: "Hub", AgentNamespace: s.agentNamespace("one")})
 	Expect(err).NotTo(HaveOccurred())
 	plan := sveltos.NewPlan(found, conversions, sveltos.Choice{})
 	plan.Write(GinkgoWriter)
@@ -111,6 +111,16 @@ var _ = Describe("Moving in from Sveltos", Ordered, ContinueOnFailure, func() {
 		Expect(importSveltos(ctx)).To(And(succeed(), HaveField("Stdout", ContainSubstring("key: any-key")), HaveField("Stderr", ContainSubstring("1. Register: "+s.name+"/one"))))
 		Expect(p.converted().lookUp(ctx)).To(beNotFound())
 		Expect(p.theirs.get(ctx)).To(HaveField("GetGeneration()", BeEquivalentTo(1)))
+	})
+
+	It("judges a source without a namespace only in the namespaces of the profile's clusters", func(ctx context.Context) {
+		const lua = "projectsveltos.io/lua"
+		s.deploy(ctx, "app", selectingTheWorld, web)
+		newWorld(ctx).storeFiles(ctx, v1alpha1.KindConfigMap, "app", fileSet{"a.lua": ""}, lua)
+		Expect(importSveltos(ctx)).To(And(succeed(), HaveField("Stderr", Not(ContainSubstring(lua)))))
+
+		s.storeFiles(ctx, v1alpha1.KindConfigMap, "app", fileSet{"a.lua": ""}, lua)
+		Expect(importSveltos(ctx)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring(lua))))
 	})
 
 	It("adopts objects as they stand, and removes the fields that are dropped later", func(ctx context.Context) {

@@ -97,7 +97,7 @@ func (o *importOptions) convertFiles(cmd *cobra.Command) error {
 }
 
 func (o *importOptions) convert(live *sveltos.Live) ([]*sveltos.Conversion, error) {
-	conversions, err := sveltos.Convert(live.Objects, o.options)
+	conversions, err := sveltos.Convert(live, o.options)
 	if err != nil {
 		return nil, err
 	}

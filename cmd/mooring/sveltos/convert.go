@@ -59,14 +59,14 @@ type Options struct {
 }
 
 // Convert converts the objects of Sveltos. The others serve to look up the Secrets and sources that those name.
-func Convert(objects []*unstructured.Unstructured, options Options) ([]*Conversion, error) {
+func Convert(live *Live, options Options) ([]*Conversion, error) {
 	schemas, err := loadSchemas()
 	if err != nil {
 		return nil, err
 	}
-	v := &converter{Options: options, schemas: schemas, others: map[string][]*unstructured.Unstructured{}}
+	v := &converter{Options: options, live: live, schemas: schemas, others: map[string][]*unstructured.Unstructured{}}
 	var sources []*unstructured.Unstructured
-	for _, object := range objects {
+	for _, object := range live.Objects {
 		if inDomain(object.GroupVersionKind().Group) {
 			sources = append(sources, object)
 		} else {
@@ -88,6 +88,7 @@ func Convert(objects []*unstructured.Unstructured, options Options) ([]*Conversi
 
 type converter struct {
 	Options
+	live    *Live
 	schemas *schemas
 	// others holds the objects that are not Sveltos' own, by name.
 	others map[string][]*unstructured.Unstructured

@@ -21,7 +21,7 @@ func objectsIn(t *testing.T, documents ...string) []*unstructured.Unstructured {
 
 func convertAll(t *testing.T, objects []*unstructured.Unstructured) []*Conversion {
 	t.Helper()
-	conversions, err := Convert(objects, Options{})
+	conversions, err := Convert(&Live{Objects: objects}, Options{})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return conversions
 }
@@ -156,7 +156,7 @@ func TestWhatIsFound(t *testing.T) {
 func TestTwoOfOneName(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(convertAll(t, objectsIn(t, withSpec("tier: 1"), withSpec("tier: 1")))).To(HaveLen(1))
-	g.Expect(Convert(objectsIn(t, withSpec("tier: 1"), withSpec("tier: 2")), Options{})).Error().To(MatchError(ContainSubstring("ClusterProfile a is given twice")))
+	g.Expect(Convert(&Live{Objects: objectsIn(t, withSpec("tier: 1"), withSpec("tier: 2"))}, Options{})).Error().To(MatchError(ContainSubstring("ClusterProfile a is given twice")))
 }
 
 func TestFindingsStayText(t *testing.T) {

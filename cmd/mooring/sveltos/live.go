@@ -21,9 +21,9 @@ const pageSize = 500
 
 // Live is what a management cluster holds of Sveltos and of Mooring.
 type Live struct {
-	// Objects is the input for Convert.
 	Objects []*unstructured.Unstructured
 
+	// summaries is nil for objects that came from files.
 	summaries map[types.NamespacedName][]*unstructured.Unstructured
 	// clusters and profiles are Mooring's.
 	clusters, profiles map[types.NamespacedName]*unstructured.Unstructured

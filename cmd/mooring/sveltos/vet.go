@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -29,8 +30,7 @@ func (v *converter) vetSources(c *Conversion, spec map[string]any) {
 			namespace = c.Object.GetNamespace()
 		}
 		for _, source := range v.others[textAt(ref, "name")] {
-			elsewhere := namespace != "" && !template.IsTemplate(namespace) && source.GetNamespace() != "" && source.GetNamespace() != namespace
-			if elsewhere || source.GetKind() != textAt(ref, "kind") {
+			if source.GetKind() != textAt(ref, "kind") || !v.mayRead(c.Source, namespace, source.GetNamespace()) {
 				continue
 			}
 			for _, key := range []string{domain + "/lua", domain + "/subresources"} {
@@ -40,6 +40,19 @@ func (v *converter) vetSources(c *Conversion, spec map[string]any) {
 			}
 		}
 	}
+}
+
+// mayRead reports whether a profile's reference to one namespace can lead to a source in another.
+func (v *converter) mayRead(profile *unstructured.Unstructured, named, actual string) bool {
+	switch {
+	case actual == "" || template.IsTemplate(named):
+		return true
+	case named != "":
+		return named == actual
+	}
+	// With none named, it is each cluster's own. Files do not say which clusters those are.
+	return v.live.summaries == nil || slices.ContainsFunc(v.live.summaries[keyOf(profile)],
+		func(summary *unstructured.Unstructured) bool { return summary.GetNamespace() == actual })
 }
 
 // vetTemplates finds the inline templates that would fail here, or print something else.
