@@ -31,24 +31,12 @@ func failWith(message string) OmegaMatcher {
 	return And(HaveField("Stderr", ContainSubstring(message)), HaveField("Code", 1), HaveField("Stdout", ""))
 }
 
-// fleet is a management cluster with no hub running, so that tests decide what status says.
-type fleet struct {
-	*sandbox.Sandbox
-}
-
-func (f fleet) mooring(t *testing.T, args ...string) result {
-	return run(t, append(args, "--kubeconfig", f.Management.KubeconfigFile(sandbox.AdminUser))...)
-}
-
 func TestVersion(t *testing.T) {
 	NewWithT(t).Expect(run(t, "version")).To(succeedWith(Equal("mooring " + version.String() + "\n")))
 }
 
 func TestWithAPIServer(t *testing.T) {
-	box, err := sandbox.Start(t.Context(), sandbox.Options{Clusters: 1})
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { _ = box.Close() })
-	f := fleet{box}
+	f := startFleet(t, sandbox.Options{Clusters: 1})
 
 	t.Run("status of an empty fleet says how to begin", f.testEmptyStatus)
 	t.Run("status shows clusters, profiles, failures and drift", f.testStatus)
