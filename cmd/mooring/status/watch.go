@@ -8,13 +8,11 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/feed"
 	"mooring.dev/mooring/cmd/mooring/find"
-	"mooring.dev/mooring/follow"
 )
 
 // frameInterval spaces the calls of show, however busy the fleet is.
@@ -32,16 +30,16 @@ func Watch(ctx context.Context, hub find.Hub, first *Fleet, show func(fleet *Fle
 	defer stop()
 
 	m := &mirror{changed: make(chan struct{}, 1)}
+	follow := func(empty client.ObjectList, namespace, labels string) {
+		f := m.add(feed.Feed{Empty: empty, Namespace: namespace, Labels: labels})
+		following.Go(func() { f.Run(ctx, hub) })
+	}
 	for _, k := range first.Scope.kinds() {
 		if !first.hides(k.name) {
-			m.feeds = append(m.feeds, &feed{mirror: m, hub: hub, kind: k})
+			follow(k.newList(), k.namespace, "")
 		}
 	}
-	summaries := kind{namespace: first.Scope.Namespace, empty: &v1alpha1.ClusterSummaryList{}}
-	m.feeds = append(m.feeds, &feed{mirror: m, hub: hub, kind: summaries, labels: first.Scope.summaryLabels()})
-	for _, f := range m.feeds {
-		following.Go(func() { f.run(ctx) })
-	}
+	follow(&v1alpha1.ClusterSummaryList{}, first.Scope.Namespace, first.Scope.summaryLabels())
 	for {
 		select {
 		case <-ctx.Done():
@@ -63,8 +61,34 @@ func Watch(ctx context.Context, hub find.Hub, first *Fleet, show func(fleet *Fle
 // mirror holds what the watches have delivered.
 type mirror struct {
 	mu      sync.Mutex
-	feeds   []*feed
+	kinds   []*mirrored
 	changed chan struct{}
+}
+
+type mirrored struct {
+	// objects is nil until the kind is listed.
+	objects map[client.ObjectKey]client.Object
+	trouble error
+}
+
+// add returns the feed with the mirror as its listener.
+func (m *mirror) add(f feed.Feed) feed.Feed {
+	k := &mirrored{}
+	m.kinds = append(m.kinds, k)
+	f.Tried = func(trouble error) { m.edit(func() { k.trouble = trouble }) }
+	f.Changed = func(changes feed.Changes) { m.edit(func() { k.take(changes) }) }
+	return f
+}
+
+func (k *mirrored) take(changes feed.Changes) {
+	if k.objects == nil {
+		k.objects = make(map[client.ObjectKey]client.Object, len(changes))
+	}
+	for key, object := range changes {
+		if k.objects[key] = object; object == nil {
+			delete(k.objects, key)
+		}
+	}
 }
 
 func (m *mirror) edit(change func()) {
@@ -82,9 +106,9 @@ func (m *mirror) snapshot(first *Fleet) (fleet *Fleet, trouble error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	fleet, listed := &Fleet{Scope: first.Scope, Hidden: first.Hidden}, true
-	for _, f := range m.feeds {
-		trouble, listed = cmp.Or(trouble, f.trouble), listed && f.objects != nil
-		for _, object := range slices.SortedFunc(maps.Values(f.objects), byKey) {
+	for _, k := range m.kinds {
+		trouble, listed = cmp.Or(trouble, k.trouble), listed && k.objects != nil
+		for _, object := range slices.SortedFunc(maps.Values(k.objects), byKey) {
 			fleet.add(object)
 		}
 	}
@@ -96,48 +120,4 @@ func (m *mirror) snapshot(first *Fleet) (fleet *Fleet, trouble error) {
 
 func byKey(a, b client.Object) int {
 	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-}
-
-// feed follows one kind.
-type feed struct {
-	*mirror
-	hub     find.Hub
-	kind    kind
-	labels  string
-	objects map[client.ObjectKey]client.Object
-	trouble error
-}
-
-func (f *feed) run(ctx context.Context) {
-	follow.Run(ctx, f, follow.Stream[client.Object, client.Object]{
-		Labels: f.labels,
-		Reduce: func(object client.Object) client.Object {
-			object.SetManagedFields(nil)
-			return object
-		},
-		Listed: func(items []client.Object, _ string) {
-			objects := make(map[client.ObjectKey]client.Object, len(items))
-			for _, object := range items {
-				objects[client.ObjectKeyFromObject(object)] = object
-			}
-			f.edit(func() { f.objects = objects })
-		},
-		Changed: func(object client.Object) { f.edit(func() { f.objects[client.ObjectKeyFromObject(object)] = object }) },
-		Deleted: func(object client.Object) { f.edit(func() { delete(f.objects, client.ObjectKeyFromObject(object)) }) },
-		Failed:  f.note,
-	})
-}
-
-func (f *feed) note(trouble error) { f.edit(func() { f.trouble = trouble }) }
-
-func (f *feed) List(ctx context.Context, options metav1.ListOptions) (client.ObjectList, error) {
-	list := f.kind.newList()
-	return list, f.hub.List(ctx, list, &client.ListOptions{Namespace: f.kind.namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
-}
-
-// Watch notes its own failures, as a refused connection is tried again without a word.
-func (f *feed) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	events, err := f.hub.Watch(ctx, f.kind.newList(), &client.ListOptions{Namespace: f.kind.namespace, Raw: &options})
-	f.note(err)
-	return events, err
 }

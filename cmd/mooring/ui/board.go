@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// The board's tables, which static/fleet.js mirrors.
+// The board's tables, which static/server.js mirrors.
 const (
 	sessionTable  = "session"
 	feedTable     = "feeds"

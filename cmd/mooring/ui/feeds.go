@@ -5,15 +5,12 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
-	"mooring.dev/mooring/follow"
+	"mooring.dev/mooring/cmd/mooring/feed"
+	"mooring.dev/mooring/cmd/mooring/find"
 )
 
 // The rows of the feed table.
@@ -67,69 +64,23 @@ func (f *fleet) probe(ctx context.Context) {
 	}
 }
 
-// runFeed passes every object of one kind to set, and nil for each that is gone.
+// runFeed passes every object of one kind to set, and nil for each that is gone. It posts how that goes.
 func runFeed[Object client.Object](ctx context.Context, f *fleet, name string, empty client.ObjectList, set func(string, Object)) {
-	var gone Object
-	known := sets.New[string]()
-	changed := func(object Object) {
-		known.Insert(keyOf(object))
-		set(keyOf(object), object)
-	}
-	replace := func(objects []Object, _ string) {
-		before := known
-		known = sets.New[string]()
-		for _, object := range objects {
-			changed(object)
-		}
-		for key := range before.Difference(known) {
-			set(key, gone)
-		}
-	}
-	follow.Run(ctx, feed{fleet: f, name: name, empty: empty, forget: func() { replace(nil, "") }}, follow.Stream[Object, Object]{
-		Reduce: func(object Object) Object {
-			object.SetManagedFields(nil)
-			object.SetAnnotations(nil)
-			return object
+	feed.Feed{
+		Empty: empty, Namespace: f.namespace,
+		Changed: func(changes feed.Changes) {
+			for key, changed := range changes {
+				object, _ := changed.(Object)
+				set(find.Name(key), object)
+			}
 		},
-		Listed:  replace,
-		Changed: changed,
-		Deleted: func(object Object) {
-			known.Delete(keyOf(object))
-			set(keyOf(object), gone)
+		Tried: func(err error) {
+			row := feedRow{State: feedLive}
+			if err != nil {
+				row = feedRow{feedLost, err.Error()}
+			}
+			f.board.post(feedTable, name, row)
 		},
-	})
+		Denied: func(err error) { f.board.post(feedTable, name, feedRow{feedDenied, err.Error()}) },
+	}.Run(ctx, f.hub)
 }
-
-// feed lists and watches one kind, and posts how that goes. A stream's own
-// report would not do, as it tries a refused connection again in silence.
-type feed struct {
-	fleet  *fleet
-	name   string
-	empty  client.ObjectList
-	forget func()
-}
-
-func (f feed) List(ctx context.Context, options metav1.ListOptions) (client.ObjectList, error) {
-	list := f.empty.DeepCopyObject().(client.ObjectList)
-	err := f.fleet.hub.List(ctx, list, client.InNamespace(f.fleet.namespace), client.Limit(options.Limit), client.Continue(options.Continue))
-	switch {
-	case apierrors.IsForbidden(err):
-		f.forget()
-		f.report(feedRow{feedDenied, err.Error()})
-	case err != nil:
-		f.report(feedRow{feedLost, err.Error()})
-	}
-	return list, err
-}
-
-func (f feed) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	events, err := f.fleet.hub.Watch(ctx, f.empty, &client.ListOptions{Namespace: f.fleet.namespace, Raw: &options})
-	if err != nil {
-		f.report(feedRow{feedLost, err.Error()})
-		return nil, err
-	}
-	f.report(feedRow{State: feedLive})
-	return events, nil
-}
-
-func (f feed) report(row feedRow) { f.fleet.board.post(feedTable, f.name, row) }
