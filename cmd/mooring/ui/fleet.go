@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -21,14 +22,17 @@ type fleet struct {
 	clusters  map[string]*v1alpha1.WorkloadCluster
 	profiles  map[string]*v1alpha1.AnyProfile
 	summaries map[string]*v1alpha1.ClusterSummary
+	// summariesOf holds the keys of the summaries, by that of their profile.
+	summariesOf map[string]sets.Set[string]
 }
 
 func newFleet(options Options) *fleet {
 	f := &fleet{
 		hub: options.Hub, namespace: options.Namespace, board: newBoard(),
-		clusters:  map[string]*v1alpha1.WorkloadCluster{},
-		profiles:  map[string]*v1alpha1.AnyProfile{},
-		summaries: map[string]*v1alpha1.ClusterSummary{},
+		clusters:    map[string]*v1alpha1.WorkloadCluster{},
+		profiles:    map[string]*v1alpha1.AnyProfile{},
+		summaries:   map[string]*v1alpha1.ClusterSummary{},
+		summariesOf: map[string]sets.Set[string]{},
 	}
 	f.board.post(sessionTable, "title", options.Title)
 	f.board.post(sessionTable, "namespace", options.Namespace)
@@ -69,27 +73,44 @@ func (f *fleet) setProfile(key string, profile *v1alpha1.AnyProfile) {
 		return
 	}
 	// A verdict on an earlier spec no longer counts.
-	for summaryKey, summary := range f.summaries {
-		if find.Name(summary.ProfileKey()) == key {
-			f.postDelivery(summaryKey, summary)
-		}
+	for summaryKey := range f.summariesOf[key] {
+		f.postDelivery(summaryKey, f.summaries[summaryKey])
 	}
 }
 
 func (f *fleet) setSummary(key string, summary *v1alpha1.ClusterSummary) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.forgetSummary(key)
 	if summary == nil {
-		delete(f.summaries, key)
 		f.board.remove(deliveryTable, key)
 	} else {
-		f.summaries[key] = summary
+		f.keepSummary(key, summary)
 		f.postDelivery(key, summary)
 	}
 	if summary == nil || len(summary.Status.RecentDrift) == 0 {
 		f.board.remove(driftTable, key)
 	} else {
 		f.board.post(driftTable, key, summary.Status.RecentDrift)
+	}
+}
+
+func (f *fleet) keepSummary(key string, summary *v1alpha1.ClusterSummary) {
+	profile := find.Name(summary.ProfileKey())
+	if f.summariesOf[profile] == nil {
+		f.summariesOf[profile] = sets.New[string]()
+	}
+	f.summariesOf[profile].Insert(key)
+	f.summaries[key] = summary
+}
+
+func (f *fleet) forgetSummary(key string) {
+	if summary := f.summaries[key]; summary != nil {
+		profile := find.Name(summary.ProfileKey())
+		if f.summariesOf[profile].Delete(key).Len() == 0 {
+			delete(f.summariesOf, profile)
+		}
+		delete(f.summaries, key)
 	}
 }
 
