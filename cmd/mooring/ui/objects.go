@@ -13,6 +13,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/connect"
+	"mooring.dev/mooring/hub/credential"
 )
 
 // inventoryTimeout keeps a cluster that cannot be reached from here from holding up the detail view.
@@ -52,8 +53,9 @@ func dial(ctx context.Context, hub client.Client, cluster *v1alpha1.WorkloadClus
 	if err := hub.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, &secret); err != nil {
 		return nil, fmt.Errorf("cannot read the cluster's kubeconfig: %w", err)
 	}
+	kubeconfig := credential.Secret{Ref: ref, Renewal: cluster.Spec.TokenRequestRenewalOption, Data: secret.Data}.Kubeconfig(time.Now())
 	// Someone else wrote it, so it may run no command and read no file here.
-	config, err := connect.Vet(secret.Data[ref.Key], nil)
+	config, err := connect.Vet([]byte(kubeconfig), nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the cluster's kubeconfig: %w", err)
 	}
