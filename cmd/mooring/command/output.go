@@ -1,17 +1,14 @@
 package command
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+
+	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
 // The values of --output.
@@ -52,31 +49,14 @@ func (o *outputFlag) structured() bool { return o.format == outputJSON || o.form
 
 // encode writes one document. Several in a row are a stream that jq or yq can read.
 func (o *outputFlag) encode(out io.Writer, value any) error {
-	encoded, err := json.MarshalIndent(value, "", "  ")
+	marshal, separator := terminal.JSON, ""
+	if o.format == outputYAML {
+		marshal, separator = terminal.YAML, "---\n"
+	}
+	text, err := marshal(value)
 	if err != nil {
 		return err
 	}
-	text := escapeInvisible(string(encoded)) + "\n"
-	if o.format == outputYAML {
-		if encoded, err = yaml.JSONToYAML([]byte(text)); err != nil {
-			return err
-		}
-		text = "---\n" + string(encoded)
-	}
-	_, err = io.WriteString(out, text)
+	_, err = io.WriteString(out, separator+text)
 	return err
-}
-
-// escapeInvisible escapes the controls that JSON lets through, and that a terminal or a YAML parser would not.
-func escapeInvisible(document string) string {
-	var escaped strings.Builder
-	escaped.Grow(len(document))
-	for _, r := range document {
-		if r == '\n' || unicode.IsGraphic(r) || utf16.RuneLen(r) > 1 {
-			escaped.WriteRune(r)
-		} else {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		}
-	}
-	return escaped.String()
 }

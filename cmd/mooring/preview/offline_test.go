@@ -99,6 +99,8 @@ func TestRenderOffline(t *testing.T) {
 		"a Secret's values":      {files: files{"fleet.yaml": paris + profile(fromSource) + source("ConfigMap", secret)}, want: "key: Kioq", unwant: "aHVudGVyMg"},
 		"what came of a Secret":  {files: sensitive, want: "# Left out, as a Secret went into it: ConfigMap default/page", unwant: "hunter2"},
 		"that, when asked for":   {files: sensitive, args: "--show-secrets", want: "key: hunter2"},
+		"control characters": {want: `key: "a\x7Fb\Nc\e"`, files: files{"fleet.yaml": paris + profile(fromSource) +
+			source("ConfigMap", `{apiVersion: v1, kind: ConfigMap, metadata: {name: page}, data: {key: "a\x7fb\u0085c\e"}}`)}},
 		"an object for templates": {want: "key: blue", files: files{"fleet.yaml": paris + "{apiVersion: example.com/v1, kind: Paint, metadata: {name: p}, colour: blue}\n---\n" +
 			profile(fromSource+", templateResourceRefs: [{identifier: p, resource: {apiVersion: example.com/v1, kind: Paint, name: p}}]") +
 			source("ConfigMap", configMap("page", `{{ (getResource "p").colour }}`))}},

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/terminal"
@@ -122,13 +121,18 @@ func (p *printer) printProfile(ctx context.Context, name key) error {
 			return err
 		}
 		for _, hook := range hooks {
-			p.print(name, &render.Object{Manifest: hook, Provenance: node.Object.Provenance}, hook.Key.Namespace)
+			if err := p.print(name, &render.Object{Manifest: hook, Provenance: node.Object.Provenance}, hook.Key.Namespace); err != nil {
+				return err
+			}
 		}
 		if render.IsMilestone(node.Key) || node.Object.Manifest.Policy.Apply == v1alpha1.ApplyExists {
 			continue
 		}
+		if err := p.print(name, node.Object, node.Key.Namespace); err != nil {
+			return err
+		}
 		// Offline, nothing is known of custom kinds.
-		if p.print(name, node.Object, node.Key.Namespace); !node.Served() && (!p.Offline || scheme.Scheme.IsGroupRegistered(node.Key.Group)) {
+		if !node.Served() && (!p.Offline || scheme.Scheme.IsGroupRegistered(node.Key.Group)) {
 			p.note(fmt.Sprintf("The cluster does not serve %s in %s.", node.Key.Kind, node.Resource.GroupVersion()))
 		}
 	}
@@ -159,20 +163,24 @@ func (p *printer) place(ctx context.Context, name key) (*plan.Graph, error) {
 	})
 }
 
-func (p *printer) print(profile key, object *render.Object, namespace string) {
+func (p *printer) print(profile key, object *render.Object, namespace string) error {
 	body, isSecret := object.Manifest.Unstructured(), object.Manifest.Key.Is(v1alpha1.KindSecret)
 	body.SetNamespace(namespace)
 	if object.Sensitive && !p.showSecrets {
 		// Any of its values may be the secret one, and with all of them masked it would fail every linter.
 		fmt.Fprintf(&p.out, "# Left out, as a Secret went into it: %s\n", terminal.Safe(render.KeyOf(body).String()))
 		p.withheld++
-		return
+		return nil
 	}
 	if isSecret && !p.showSecrets {
 		maskSecret(body.Object)
 	}
-	text, _ := yaml.Marshal(body.Object) // It was decoded from JSON.
+	text, err := terminal.YAML(body.Object)
+	if err != nil {
+		return fmt.Errorf("cannot print %s: %w", render.KeyOf(body), err)
+	}
 	fmt.Fprintf(&p.out, "---\n# Source: %s\n%s", terminal.Safe(describe(profile)+", "+object.Origin()), text)
+	return nil
 }
 
 // maskSecret keeps a Secret's keys, and leaves it valid.

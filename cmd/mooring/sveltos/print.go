@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"mooring.dev/mooring/cmd/mooring/terminal"
 )
 
@@ -17,7 +15,7 @@ func WriteYAML(out io.Writer, conversions []*Conversion) error {
 		if c.Object == nil {
 			continue
 		}
-		text, err := yaml.Marshal(c.Object.Object)
+		text, err := terminal.YAML(c.Object.Object)
 		if err != nil {
 			return fmt.Errorf("%s: %w", describe(c.Source), err)
 		}
