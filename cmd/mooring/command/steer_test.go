@@ -14,10 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/command"
 	"mooring.dev/mooring/cmd/mooring/find"
+	"mooring.dev/mooring/cmd/mooring/steer"
 	"mooring.dev/mooring/test/sandbox"
 )
 
@@ -29,6 +31,7 @@ func TestSteeringWithoutAHub(t *testing.T) {
 	t.Run("approve keeps a stage's token until the stage is complete", f.testApproveStage)
 	t.Run("rollback reports what the hub made of the order", f.testRollback)
 	t.Run("abandon refuses whatever is not going away", f.testAbandonRefusals)
+	t.Run("abandon spares a withdrawal that is called off meanwhile", f.testAbandonRace)
 	t.Run("what Cluster API decides is left to it", f.testMirror)
 	t.Run("a watch follows changes, and outlasts the API server", f.testWatch)
 	t.Run("only a large fleet is read from the cache", f.testLargeFleet)
@@ -195,6 +198,34 @@ func (f fleet) testAbandonRefusals(t *testing.T) {
 		g.Expect(f.Management.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)).To(Succeed())
 		g.Expect(object.GetAnnotations()).To(BeEmpty())
 	}
+}
+
+func (f fleet) testAbandonRace(t *testing.T) {
+	g, profile := NewWithT(t), f.addProfile(t, "", "fickle", v1alpha1.ProfileStatus{})
+	summaries, meanwhile := map[string]*v1alpha1.ClusterSummary{}, map[string]string{
+		"back": `{"spec":{"withdrawal":null}}`, "busy": `{"metadata":{"labels":{"touched":"yes"}}}`,
+	}
+	for name := range meanwhile {
+		summaries[name] = f.addSummary(t, profile, f.addCluster(t, "race", name), failing("stuck"))
+		f.merge(t, summaries[name], `{"spec":{"withdrawal":{"since":"2030-01-31T18:00:00.000000Z","ordered":true}}}`)
+	}
+	hub := find.Hub{Config: f.Management.Config(sandbox.AdminUser), Namespace: "race", WithWatch: interceptor.NewClient(f.Management.Client, interceptor.Funcs{
+		Patch: func(ctx context.Context, c client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+			for name, edit := range meanwhile {
+				f.merge(t, summaries[name], edit)
+			}
+			return c.Patch(ctx, object, patch, options...)
+		},
+	})}
+
+	var out strings.Builder
+	g.Expect(steer.AbandonProfile(t.Context(), hub, "fickle", &out)).To(Succeed())
+	g.Expect(out.String()).To(And(ContainSubstring("race/busy"), Not(ContainSubstring("race/back"))))
+	for _, summary := range summaries {
+		g.Expect(hub.Get(t.Context(), client.ObjectKeyFromObject(summary), summary)).To(Succeed())
+	}
+	g.Expect(summaries["back"].Annotations).To(BeEmpty())
+	g.Expect(summaries["busy"].Annotations).To(HaveKeyWithValue(v1alpha1.AbandonAnnotation, "true"))
 }
 
 func (f fleet) testMirror(t *testing.T) {

@@ -7,11 +7,9 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -90,19 +88,4 @@ func (h Hub) namesakes(ctx context.Context, name string) (keys []string) {
 		}
 	}
 	return keys
-}
-
-// largeFleet is the number of ClusterSummaries from which a list from etcd takes a noticeable time.
-const largeFleet = 500
-
-// Glance returns the options for a list that is only shown. Where the namespace, or else the fleet, is
-// large, they ask for the API server's cache, which may be a moment behind. An exact list can have
-// the server decode every object from etcd, whatever the selector, which takes seconds.
-func (h Hub) Glance(ctx context.Context, namespace string) metav1.ListOptions {
-	var page v1alpha1.ClusterSummaryList
-	// A failure is left for the list itself to report.
-	if h.List(ctx, &page, client.InNamespace(namespace), client.Limit(1)) == nil && ptr.Deref(page.RemainingItemCount, 0) >= largeFleet {
-		return metav1.ListOptions{ResourceVersion: "0"}
-	}
-	return metav1.ListOptions{}
 }

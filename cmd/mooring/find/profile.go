@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
-	"mooring.dev/mooring/hub/match"
 )
 
 // clusterProfilePrefix picks the ClusterProfile where a Profile has the same name.
@@ -86,7 +85,7 @@ func (h Hub) Profile(ctx context.Context, text string) (Profile, error) {
 }
 
 func (h Hub) deliversHere(ctx context.Context, profile types.NamespacedName) bool {
-	summaries, err := h.summariesIn(ctx, h.Namespace, profile)
+	summaries, err := h.summariesIn(ctx, h.Namespace, profile, h.Glance(ctx, h.Namespace))
 	return err == nil && len(summaries) > 0
 }
 
@@ -116,39 +115,6 @@ func (h Hub) Pair(ctx context.Context, profileText, clusterText string) (Profile
 	h.Namespace = cluster.Namespace
 	profile, err := h.Profile(ctx, profileText)
 	return profile, cluster, err
-}
-
-// Summaries returns all of a profile's ClusterSummaries.
-func (h Hub) Summaries(ctx context.Context, profile types.NamespacedName) ([]*v1alpha1.ClusterSummary, error) {
-	return h.summariesIn(ctx, profile.Namespace, profile)
-}
-
-func (h Hub) summariesIn(ctx context.Context, namespace string, profile types.NamespacedName) ([]*v1alpha1.ClusterSummary, error) {
-	var list v1alpha1.ClusterSummaryList
-	if err := h.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{v1alpha1.ProfileLabel: profile.Name}); err != nil {
-		return nil, fmt.Errorf("cannot list ClusterSummaries: %w", err)
-	}
-	var own []*v1alpha1.ClusterSummary
-	for i := range list.Items {
-		// A ClusterProfile and a Profile of one name share the label.
-		if summary := &list.Items[i]; summary.ProfileKey() == profile {
-			own = append(own, summary)
-		}
-	}
-	return own, nil
-}
-
-// Summary returns a profile's ClusterSummary for one cluster, or nil if it has none.
-func (h Hub) Summary(ctx context.Context, profile types.NamespacedName, cluster *v1alpha1.WorkloadCluster) (*v1alpha1.ClusterSummary, error) {
-	summary := &v1alpha1.ClusterSummary{}
-	key := client.ObjectKey{Namespace: cluster.Namespace, Name: match.SummaryName(v1alpha1.ProfileID(profile), cluster.Name)}
-	switch err := h.Get(ctx, key, summary); {
-	case client.IgnoreNotFound(err) != nil:
-		return nil, fmt.Errorf("cannot read ClusterSummary %s: %w", key, err)
-	case summary.ProfileKey() != profile: // One that was not found has none.
-		return nil, nil
-	}
-	return summary, nil
 }
 
 // Profiles returns the Profiles of a namespace or, without one, the ClusterProfiles.

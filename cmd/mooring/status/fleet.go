@@ -1,10 +1,9 @@
 package status
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -12,9 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -119,14 +116,12 @@ func read(ctx context.Context, hub find.Hub, scope Scope) (*Fleet, error) {
 	var summaries []*v1alpha1.ClusterSummary
 	var listing errgroup.Group
 	listing.Go(func() (err error) {
-		summaries, err = listSummaries(ctx, hub, scope, glance)
+		options := glance
+		options.LabelSelector = scope.summaryLabels()
+		summaries, err = hub.ListSummaries(ctx, scope.Namespace, options)
 		return err
 	})
-	err := f.readKinds(ctx, hub, glance)
-	if listErr := listing.Wait(); err == nil && listErr != nil {
-		err = fmt.Errorf("cannot list ClusterSummaries: %w", listErr)
-	}
-	if err != nil {
+	if err := cmp.Or(f.readKinds(ctx, hub, glance), listing.Wait()); err != nil {
 		return nil, err
 	}
 	for _, summary := range summaries {
@@ -161,54 +156,3 @@ func (f *Fleet) readKinds(ctx context.Context, hub find.Hub, glance metav1.ListO
 }
 
 func (f *Fleet) hides(kind string) bool { return slices.Contains(f.Hidden, kind) }
-
-// listSummaries decodes each summary as it arrives, while the server still encodes the
-// next. The usual client waits for the last byte, and then parses everything twice.
-func listSummaries(ctx context.Context, hub find.Hub, scope Scope, options metav1.ListOptions) ([]*v1alpha1.ClusterSummary, error) {
-	options.LabelSelector = scope.summaryLabels()
-	config := rest.CopyConfig(hub.Config)
-	config.APIPath, config.GroupVersion = "/apis", new(v1alpha1.GroupVersion())
-	config.NegotiatedSerializer = serializer.NewCodecFactory(hub.Scheme()).WithoutConversion()
-	api, err := rest.RESTClientFor(config)
-	if err != nil {
-		return nil, err
-	}
-	body, err := api.Get().NamespaceIfScoped(scope.Namespace, scope.Namespace != "").Resource("clustersummaries").
-		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).SetHeader("Accept", "application/json").Stream(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = body.Close() }()
-	return decodeSummaries(body)
-}
-
-func decodeSummaries(list io.Reader) (summaries []*v1alpha1.ClusterSummary, err error) {
-	decoder := json.NewDecoder(list)
-	skip := func() {
-		if err == nil {
-			_, err = decoder.Token()
-		}
-	}
-	for skip(); err == nil && decoder.More(); {
-		var field json.Token
-		if field, err = decoder.Token(); err != nil {
-			break
-		}
-		if field != "items" {
-			err = decoder.Decode(&json.RawMessage{})
-			continue
-		}
-		for skip(); err == nil && decoder.More(); {
-			summary := &v1alpha1.ClusterSummary{}
-			err = decoder.Decode(summary)
-			summary.ManagedFields = nil
-			summaries = append(summaries, summary)
-		}
-		skip()
-	}
-	skip() // Without its closing brace, the list was cut short.
-	if err != nil {
-		return nil, err
-	}
-	return summaries, nil
-}

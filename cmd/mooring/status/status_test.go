@@ -79,12 +79,3 @@ func TestALargeFleetFitsOnAScreen(t *testing.T) {
 		"WaitingForTurn: web on 999 clusters (fleet/c000, fleet/c001, fleet/c002 and 996 more)\n"))
 	g.Expect(fleet.Text(fleet.Report(), Style{Wide: true})).To(MatchRegexp(`fleet/c500 +True`))
 }
-
-func TestAListThatIsCutShortIsAnError(t *testing.T) {
-	g := NewWithT(t)
-	const list = `{"apiVersion":"v1","items":[{"spec":{"profile":"a"}},{"spec":{"profile":"b"}}],"metadata":{"items":"x"}}`
-	g.Expect(decodeSummaries(strings.NewReader(list))).To(HaveExactElements(HaveField("Spec.Profile", "a"), HaveField("Spec.Profile", "b")))
-	for length := range len(list) {
-		g.Expect(decodeSummaries(strings.NewReader(list[:length]))).Error().To(HaveOccurred(), list[:length])
-	}
-}

@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -34,10 +35,10 @@ func AbandonProfile(ctx context.Context, hub find.Hub, name string, out io.Write
 	if err != nil {
 		return err
 	}
-	if summaries = slices.DeleteFunc(summaries, staying); len(summaries) == 0 {
-		return fmt.Errorf("profile %s is not being withdrawn from any cluster, so there is nothing to abandon", find.NameOf(profile))
+	if found, err := abandonSummaries(ctx, hub, summaries, out); found || err != nil {
+		return err
 	}
-	return abandonSummaries(ctx, hub, summaries, out)
+	return fmt.Errorf("profile %s is not being withdrawn from any cluster, so there is nothing to abandon", find.NameOf(profile))
 }
 
 // AbandonDelivery gives up a profile's withdrawal from one cluster.
@@ -50,11 +51,13 @@ func AbandonDelivery(ctx context.Context, hub find.Hub, profileName, clusterName
 	if err != nil {
 		return err
 	}
-	if summary == nil || staying(summary) {
-		return fmt.Errorf("profile %s is not being withdrawn from cluster %s, so there is nothing to abandon; `mooring why %[1]s %[2]s` says how it stands",
-			find.Name(profile.Key), client.ObjectKeyFromObject(cluster))
+	if summary != nil {
+		if found, err := abandonSummaries(ctx, hub, []*v1alpha1.ClusterSummary{summary}, out); found || err != nil {
+			return err
+		}
 	}
-	return abandonSummaries(ctx, hub, []*v1alpha1.ClusterSummary{summary}, out)
+	return fmt.Errorf("profile %s is not being withdrawn from cluster %s, so there is nothing to abandon; `mooring why %[1]s %[2]s` says how it stands",
+		find.Name(profile.Key), client.ObjectKeyFromObject(cluster))
 }
 
 // AbandonCluster gives up the removal of a deregistered cluster's agent.
@@ -74,19 +77,42 @@ func AbandonCluster(ctx context.Context, hub find.Hub, name string, out io.Write
 	return nil
 }
 
-func staying(summary *v1alpha1.ClusterSummary) bool {
-	return summary.Spec.Withdrawal == nil || !summary.Spec.Withdrawal.Ordered
+// abandonSummaries annotates those that are being withdrawn, and reports whether there were any.
+func abandonSummaries(ctx context.Context, hub find.Hub, summaries []*v1alpha1.ClusterSummary, out io.Writer) (found bool, err error) {
+	for _, s := range summaries {
+		switch leaving, err := abandonIfLeaving(ctx, hub, s); {
+		case err != nil:
+			return found, fmt.Errorf("cannot annotate %s: %w", s.Name, err)
+		case leaving:
+			found = true
+			fmt.Fprintf(out, "Abandoned the withdrawal of profile %s from cluster %s.\n", terminal.Safe(find.Name(s.ProfileKey())), terminal.Safe(s.ClusterKey().String()))
+		}
+	}
+	if found {
+		fmt.Fprint(out, leftInPlace)
+	}
+	return found, nil
 }
 
-func abandonSummaries(ctx context.Context, hub find.Hub, summaries []*v1alpha1.ClusterSummary, out io.Writer) error {
-	for _, s := range summaries {
-		if err := abandon(ctx, hub, s); err != nil {
-			return err
+// abandonIfLeaving writes only to the version that it has judged, as the hub calls a withdrawal off if the cluster matches again.
+func abandonIfLeaving(ctx context.Context, hub find.Hub, summary *v1alpha1.ClusterSummary) (leaving bool, err error) {
+	key := client.ObjectKeyFromObject(summary)
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if summary == nil {
+			summary = &v1alpha1.ClusterSummary{}
+			if err := hub.Get(ctx, key, summary); err != nil {
+				return err
+			}
 		}
-		fmt.Fprintf(out, "Abandoned the withdrawal of profile %s from cluster %s.\n", terminal.Safe(find.Name(s.ProfileKey())), terminal.Safe(s.ClusterKey().String()))
-	}
-	fmt.Fprint(out, leftInPlace)
-	return nil
+		if leaving = summary.Spec.Withdrawal != nil && summary.Spec.Withdrawal.Ordered; !leaving {
+			return nil
+		}
+		marked, patch := summary.DeepCopy(), client.MergeFromWithOptions(summary, client.MergeFromWithOptimisticLock{})
+		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, v1alpha1.AbandonAnnotation, "true")
+		summary = nil // A further attempt reads it again.
+		return hub.Patch(ctx, marked, patch)
+	})
+	return leaving, client.IgnoreNotFound(err)
 }
 
 func abandon(ctx context.Context, hub find.Hub, object client.Object) error {

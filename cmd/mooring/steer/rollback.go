@@ -51,7 +51,7 @@ func (r Rollback) Run(ctx context.Context, hub find.Hub, out io.Writer) error {
 	if profile, err = r.awaitTaken(ctx, hub, key); err != nil {
 		return err
 	}
-	after, err := hub.Summaries(ctx, key)
+	after, err := hub.ExactSummaries(ctx, key)
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,9 @@ package why
 
 import (
 	"context"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/find"
@@ -32,13 +30,10 @@ func Gather(ctx context.Context, hub find.Hub, profileName, clusterName string) 
 		return Facts{}, err
 	}
 	facts := Facts{Key: profile.Key, Profile: profile.Object, Cluster: cluster}
-	var summaries v1alpha1.ClusterSummaryList
-	glance := &client.ListOptions{Namespace: cluster.Namespace, Raw: new(hub.Glance(ctx, cluster.Namespace))}
-	if err := hub.List(ctx, &summaries, glance, client.MatchingLabels{v1alpha1.ClusterLabel: cluster.Name}); err != nil {
-		return Facts{}, fmt.Errorf("cannot list ClusterSummaries: %w", err)
-	}
-	for i := range summaries.Items {
-		facts.Summaries = append(facts.Summaries, &summaries.Items[i])
+	options := hub.Glance(ctx, cluster.Namespace)
+	options.LabelSelector = v1alpha1.ClusterLabel + "=" + cluster.Name
+	if facts.Summaries, err = hub.ListSummaries(ctx, cluster.Namespace, options); err != nil {
+		return Facts{}, err
 	}
 	if facts.Peers, err = hub.Profiles(ctx, profile.Key.Namespace); err != nil && !apierrors.IsForbidden(err) {
 		return Facts{}, err
