@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/files"
 	"mooring.dev/mooring/cmd/mooring/preview/proposal"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/source"
@@ -31,7 +32,7 @@ type Options struct {
 	Offline bool
 	// Namespace is the default for the files and the folders.
 	Namespace string
-	Files     proposal.Files
+	Files     files.Input
 	// Folders are arguments of the form SOURCE=FOLDER.
 	Folders []string
 
@@ -80,7 +81,7 @@ func open(ctx context.Context, options Options) (*session, error) {
 		return nil, err
 	}
 	var err error
-	if s.objects, err = s.Files.Read(s.hub.RESTMapper(), s.Namespace); err != nil {
+	if s.objects, err = proposal.Read(s.Files, s.hub.RESTMapper(), s.Namespace); err != nil {
 		return nil, err
 	}
 	for _, argument := range s.Folders {

@@ -3,9 +3,6 @@ package proposal
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/files"
 	"mooring.dev/mooring/hub/render"
 )
 
@@ -25,14 +23,6 @@ const (
 	// FluxGroup is the API group of Flux's sources.
 	FluxGroup = "source.toolkit.fluxcd.io"
 )
-
-// Files names what to read, as kubectl's --filename and --recursive do.
-type Files struct {
-	Paths     []string
-	Recursive bool
-	// Stdin is read for the path "-".
-	Stdin io.Reader
-}
 
 // Object is an object as it would be on the hub.
 type Object struct {
@@ -63,12 +53,12 @@ func (o *Object) errorf(format string, args ...any) error {
 }
 
 // Read returns the files' objects, each once, with the faults of all of them. namespace is the default.
-func (f Files) Read(mapper meta.RESTMapper, namespace string) ([]*Object, error) {
-	documents, err := f.documents()
+func Read(input files.Input, mapper meta.RESTMapper, namespace string) ([]*Object, error) {
+	documents, err := input.Documents()
 	if err != nil {
 		return nil, err
 	}
-	if len(documents) == 0 && len(f.Paths) > 0 {
+	if len(documents) == 0 && len(input.Paths) > 0 {
 		return nil, errors.New("the files hold no objects; a folder's subfolders are read only with --recursive")
 	}
 	var objects []*Object
@@ -88,54 +78,6 @@ func (f Files) Read(mapper meta.RESTMapper, namespace string) ([]*Object, error)
 		}
 	}
 	return objects, errors.Join(faults...)
-}
-
-func (f Files) documents() (all []render.Document, err error) {
-	var decoder render.Decoder
-	for _, path := range f.Paths {
-		names, err := f.expand(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			var data []byte
-			if name == "-" {
-				name = "standard input"
-				data, err = io.ReadAll(f.Stdin)
-			} else {
-				data, err = os.ReadFile(name)
-			}
-			if err != nil {
-				return nil, err
-			}
-			documents, err := decoder.Decode(name, data)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, documents...)
-		}
-	}
-	return all, nil
-}
-
-// expand lists the YAML and JSON files of a folder, but for hidden ones. Any other path stands for itself.
-func (f Files) expand(path string) (names []string, err error) {
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-		return []string{path}, nil //nolint:nilerr // Reading it reports the error.
-	}
-	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := strings.HasPrefix(filepath.Base(name), "."); {
-		case err != nil:
-			return fmt.Errorf("%s: %w", path, err)
-		case name == ".":
-		case entry.IsDir() && (hidden || !f.Recursive):
-			return fs.SkipDir
-		case !entry.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			names = append(names, filepath.Join(path, name))
-		}
-		return nil
-	})
-	return names, err
 }
 
 // identify settles an object's kind and namespace.
