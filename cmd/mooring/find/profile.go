@@ -28,6 +28,11 @@ func Name(key types.NamespacedName) string { return strings.TrimPrefix(key.Strin
 // NameOf is Name for the profile itself.
 func NameOf(profile *v1alpha1.AnyProfile) string { return Name(client.ObjectKeyFromObject(profile)) }
 
+// Means reports whether a name on a command line may stand for the profile. A bare one does for both kinds.
+func Means(text string, profile types.NamespacedName) bool {
+	return text == profile.Name || text == Name(profile) || profile.Namespace == "" && text == clusterProfilePrefix+profile.Name
+}
+
 // Typed returns the same profile as the kind that it is, for a client to read or write.
 func Typed(profile *v1alpha1.AnyProfile) client.Object {
 	if profile.Namespace == "" {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/find"
 	"mooring.dev/mooring/cmd/mooring/preview/report"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/delivery"
@@ -184,10 +185,7 @@ func (p *pairing) remarks(cluster *v1alpha1.WorkloadCluster) (remarks []report.C
 			remarks = append(remarks, report.Change{Operation: operation, Detail: text})
 		}
 	}
-	approve := "mooring approve " + p.name.Name + " "
-	if p.name.Namespace != "" {
-		approve = "mooring approve -n " + p.name.Namespace + " " + p.name.Name + " "
-	}
+	approve := "mooring approve " + find.Name(p.name) + " "
 	add(p.heldFor != "", report.Hold, "the profile would leave most of its clusters, which waits for `"+approve+p.heldFor+"`")
 	for _, revision := range slices.Compact(p.approvals) {
 		add(true, report.Hold, "a source would lose all or most of its objects, which waits for `"+approve+revision+"`")

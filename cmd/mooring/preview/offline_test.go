@@ -88,17 +88,20 @@ func TestRenderOffline(t *testing.T) {
 	}
 	secret := "{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {key: hunter2}}"
 	sensitive := files{"fleet.yaml": paris + profile("policyRefs: [{kind: Secret, name: web}]") + source("Secret", configMap("page", "hunter2"))}
+	namesakes := files{"fleet.yaml": paris + profile(fromSource) + strings.Replace(profile(fromSource), "ClusterProfile", "Profile", 1) + source("ConfigMap", configMap("page", "1"))}
 	for name, c := range map[string]struct {
 		files        files
 		args         string
 		want, unwant string
 	}{
-		"a chart's capabilities": {files: chart, args: "--source Chart/web=chart --kube-version 1.31 --api-versions example.com/v1/Widget", want: "v1.31.0 0 true true false true"},
-		"an older cluster":       {files: chart, args: "--source Chart/web=chart --kube-version v1.24.3 --api-versions example.com/v1", want: "v1.24.3 0 true false true true"},
-		"a chart's hooks":        {files: chart, args: "--source Chart/web=chart", want: "name: hook", unwant: "ReleaseStart"},
-		"a Secret's values":      {files: files{"fleet.yaml": paris + profile(fromSource) + source("ConfigMap", secret)}, want: "key: Kioq", unwant: "aHVudGVyMg"},
-		"what came of a Secret":  {files: sensitive, want: "# Left out, as a Secret went into it: ConfigMap default/page", unwant: "hunter2"},
-		"that, when asked for":   {files: sensitive, args: "--show-secrets", want: "key: hunter2"},
+		"a chart's capabilities":     {files: chart, args: "--source Chart/web=chart --kube-version 1.31 --api-versions example.com/v1/Widget", want: "v1.31.0 0 true true false true"},
+		"an older cluster":           {files: chart, args: "--source Chart/web=chart --kube-version v1.24.3 --api-versions example.com/v1", want: "v1.24.3 0 true false true true"},
+		"a chart's hooks":            {files: chart, args: "--source Chart/web=chart", want: "name: hook", unwant: "ReleaseStart"},
+		"a Secret's values":          {files: files{"fleet.yaml": paris + profile(fromSource) + source("ConfigMap", secret)}, want: "key: Kioq", unwant: "aHVudGVyMg"},
+		"what came of a Secret":      {files: sensitive, want: "# Left out, as a Secret went into it: ConfigMap default/page", unwant: "hunter2"},
+		"that, when asked for":       {files: sensitive, args: "--show-secrets", want: "key: hunter2"},
+		"a Profile by its full name": {files: namesakes, args: "paris default/web", want: "Source: Profile default/web", unwant: "ClusterProfile"},
+		"its namesake":               {files: namesakes, args: "paris clusterprofile/web", want: "Source: ClusterProfile web", unwant: "Source: Profile"},
 		"control characters": {want: `key: "a\x7Fb\Nc\e"`, files: files{"fleet.yaml": paris + profile(fromSource) +
 			source("ConfigMap", `{apiVersion: v1, kind: ConfigMap, metadata: {name: page}, data: {key: "a\x7fb\u0085c\e"}}`)}},
 		"an object for templates": {want: "key: blue", files: files{"fleet.yaml": paris + "{apiVersion: example.com/v1, kind: Paint, metadata: {name: p}, colour: blue}\n---\n" +

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/cmd/mooring/find"
 	"mooring.dev/mooring/cmd/mooring/terminal"
 	"mooring.dev/mooring/hub/delivery"
 	"mooring.dev/mooring/hub/fleet"
@@ -88,10 +89,11 @@ func describe(profile key) string {
 // profilesOn returns the profiles that reach a cluster, or the named ones among them.
 func (s *session) profilesOn(cluster key, names []string) ([]key, error) {
 	profiles := slices.DeleteFunc(sortedKeys(s.after.profiles), func(profile key) bool {
-		return len(names) > 0 && !slices.Contains(names, profile.Name) || !s.after.reach(profile)[cluster]
+		named := len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return find.Means(name, profile) })
+		return !named || !s.after.reach(profile)[cluster]
 	})
 	for _, name := range names {
-		if !slices.ContainsFunc(profiles, func(profile key) bool { return profile.Name == name }) {
+		if !slices.ContainsFunc(profiles, func(profile key) bool { return find.Means(name, profile) }) {
 			return nil, fmt.Errorf("no profile named %s selects the cluster %s", name, cluster)
 		}
 	}
