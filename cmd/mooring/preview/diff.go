@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/preview/report"
@@ -42,8 +43,12 @@ func Diff(ctx context.Context, options DiffOptions) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	summaries, err := s.readSummaries(ctx)
+	if err != nil {
+		return nil, err
+	}
 	usage := s.newUsage()
-	c := &comparison{session: s, scope: s.scope(ctx, usage), showValues: options.ShowValues}
+	c := &comparison{session: s, scope: s.scope(ctx, usage, summaries), showValues: options.ShowValues}
 	if err := usage.standIn(ctx); err != nil {
 		return nil, err
 	}
@@ -118,7 +123,7 @@ func (c *comparison) report() *report.Report {
 			changes[p.name][cluster] = append(p.changes, p.remarks(c.after.clusters[name])...)
 		}
 	}
-	all := &report.Report{Profiles: []report.Profile{}, Unreachable: report.GroupOutages(outages), Notes: c.notes}
+	all := &report.Report{Profiles: []report.Profile{}, Unreachable: report.GroupOutages(outages), Notes: sets.List(c.notes)}
 	for _, name := range sortedKeys(profiles) {
 		profiles[name].Groups = report.GroupChanges(changes[name])
 		all.Profiles = append(all.Profiles, *profiles[name])

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,11 +53,13 @@ func Render(ctx context.Context, options RenderOptions) (stream []byte, notes []
 	if err != nil {
 		return nil, nil, err
 	}
-	// A folder may be meant for another cluster's profile, when one command line serves for each cluster in turn.
 	usage := s.newUsage()
 	for name, profile := range s.after.profiles {
 		for reached := range s.after.reach(name) {
-			usage.add(ctx, profile, s.after.clusters[reached])
+			// A folder may be meant for another cluster's profile, when one command line serves for each cluster in turn.
+			if reached == cluster || len(s.folders) > 0 {
+				usage.add(ctx, profile, s.after.clusters[reached])
+			}
 		}
 	}
 	if err := usage.standIn(ctx); err != nil {
@@ -79,7 +82,7 @@ func Render(ctx context.Context, options RenderOptions) (stream []byte, notes []
 	if p.withheld > 0 {
 		s.note(fmt.Sprintf("Objects that a Secret went into are left out (%d); --show-secrets prints them.", p.withheld))
 	}
-	return p.out.Bytes(), s.notes, errors.Join(failures...)
+	return p.out.Bytes(), sets.List(s.notes), errors.Join(failures...)
 }
 
 func describe(profile key) string {

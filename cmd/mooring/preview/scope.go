@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/match"
 )
@@ -27,24 +29,23 @@ type scope struct {
 	byCluster map[key][]*pairing
 	// reach holds the clusters that each profile would be on.
 	reach map[key]map[key]bool
+	// summaries holds, by profile, where each is now.
+	summaries map[key][]v1alpha1.ClusterSummary
 }
 
 // scope pairs a profile with a cluster if either is in the files, if the profile
 // reads a proposed source for it, or if it would come or go as a dependency.
-func (s *session) scope(ctx context.Context, usage *usage) scope {
-	clusters := make([]v1alpha1.WorkloadCluster, 0, len(s.after.clusters))
-	for _, cluster := range s.after.clusters {
-		clusters = append(clusters, *cluster)
-	}
-	found := scope{map[key][]*pairing{}, map[key]map[key]bool{}}
+func (s *session) scope(ctx context.Context, usage *usage, summaries map[key][]v1alpha1.ClusterSummary) scope {
+	found := scope{map[key][]*pairing{}, map[key]map[key]bool{}, summaries}
 	for _, name := range sortedKeys(s.after.profiles) {
 		profile, was, is := s.after.profiles[name], s.before.reach(name), s.after.reach(name)
 		found.reach[name] = is
-		targeting, err := match.Reach(profile, s.after.peersOf(profile))
+		targeting, err := match.Reach(profile, s.after.peers[name.Namespace])
 		if err != nil {
 			continue // The hub leaves every cluster as it is.
 		}
-		for cluster, p := range s.pairings(name, is, match.Decide(profile, targeting, clusters, s.summaries[name], time.Now())) {
+		decision := match.Decide(profile, targeting, s.after.candidates[name.Namespace], summaries[name], time.Now())
+		for cluster, p := range s.pairings(name, is, summaries[name], decision) {
 			reads := !p.leaving && usage.add(ctx, profile, s.after.clusters[cluster])
 			if reads || s.isProposed(name) || s.after.clusters[cluster] != s.before.clusters[cluster] || was[cluster] != is[cluster] {
 				found.byCluster[cluster] = append(found.byCluster[cluster], p)
@@ -59,16 +60,18 @@ func (s *session) isProposed(profile key) bool {
 }
 
 // pairings returns, by cluster, where a profile would be and where it would leave.
-func (s *session) pairings(name key, reach map[key]bool, decision match.Decision) map[key]*pairing {
+func (s *session) pairings(name key, reach map[key]bool, present []v1alpha1.ClusterSummary, decision match.Decision) map[key]*pairing {
 	profile, all := s.after.profiles[name], map[key]*pairing{}
 	for cluster := range reach {
 		all[cluster] = &pairing{name: name, profile: profile}
 	}
-	summaries := make([]*v1alpha1.ClusterSummary, len(s.summaries[name]))
-	for i := range summaries {
-		summaries[i] = &s.summaries[name][i]
+	var summaries []*v1alpha1.ClusterSummary
+	dropped := sets.New(decision.Drop...)
+	for i := range present {
+		if !dropped.Has(&present[i]) {
+			summaries = append(summaries, &present[i])
+		}
 	}
-	summaries = slices.DeleteFunc(summaries, func(summary *v1alpha1.ClusterSummary) bool { return slices.Contains(decision.Drop, summary) })
 	// The decision's copies come last, as they have the withdrawals that the hub would start.
 	for _, summary := range slices.Concat(summaries, decision.Leave, decision.Order) {
 		p := &pairing{name: name, profile: profile, summary: summary, leaving: !reach[summary.ClusterKey()]}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,12 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/cmd/mooring/files"
+	"mooring.dev/mooring/cmd/mooring/find"
 	"mooring.dev/mooring/cmd/mooring/preview/proposal"
 	"mooring.dev/mooring/hub/compose"
 	"mooring.dev/mooring/hub/source"
@@ -50,7 +51,7 @@ type Options struct {
 // session is one run of a command.
 type session struct {
 	Options
-	hub      client.Client
+	hub      find.Hub
 	objects  []*proposal.Object
 	folders  []*proposal.Folder
 	standIns source.StandIns
@@ -58,14 +59,13 @@ type session struct {
 	composer compose.Composer
 	// before is the fleet as it is, and after as it would be.
 	before, after fleetState
-	summaries     map[key][]v1alpha1.ClusterSummary
 
 	mayReview func() bool
 	// wakes holds, by source.User, a channel that hears of that user's downloads.
 	wakes sync.Map
 
 	mu    sync.Mutex
-	notes []string
+	notes sets.Set[string]
 	// memories keep alive what clusters share of their renders.
 	memories []*compose.Memory
 }
@@ -74,7 +74,7 @@ type key = client.ObjectKey
 
 // open reads the proposal and the fleet. What it starts ends with ctx.
 func open(ctx context.Context, options Options) (*session, error) {
-	s := &session{Options: options, standIns: source.StandIns{
+	s := &session{Options: options, notes: sets.New[string](), standIns: source.StandIns{
 		Contents: map[source.Place]*source.Content{}, Objects: map[v1alpha1.ObjectKey]*unstructured.Unstructured{},
 	}}
 	if err := s.connectToHub(ctx); err != nil {
@@ -107,7 +107,8 @@ func (s *session) connectToHub(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if s.hub, err = client.New(s.Hub, client.Options{Scheme: scheme, FieldOwner: "mooring-cli"}); err != nil {
+	s.hub.Config = s.Hub
+	if s.hub.WithWatch, err = client.NewWithWatch(s.Hub, client.Options{Scheme: scheme, FieldOwner: find.FieldManager}); err != nil {
 		return err
 	}
 	live, err := dynamic.NewForConfig(s.Hub)
@@ -137,7 +138,7 @@ func (s *session) wakeOf(user source.User) chan struct{} {
 func (s *session) note(notes ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.notes = slices.Compact(slices.Sorted(slices.Values(append(s.notes, notes...))))
+	s.notes.Insert(notes...)
 }
 
 // readOnly returns a configuration whose clients send only reads, dry runs and questions about rights.

@@ -17,7 +17,7 @@ const barWidth = 20
 // rollouts has a row for each stage of each profile whose change has not reached every cluster.
 func (v view) rollouts() string {
 	table := terminal.NewTable("PROFILE", "STAGE", "PROGRESS", "UPDATED", "STATE", "STATUS").Tint("STATE", stageColour)
-	var notes string
+	var notes strings.Builder
 	for _, p := range v.Profiles {
 		stages := p.stages()
 		running := slices.ContainsFunc(stages, func(s v1alpha1.StageStatus) bool { return s.State != v1alpha1.StageComplete })
@@ -31,11 +31,11 @@ func (v view) rollouts() string {
 			}
 		}
 		if p.Rollout.RolledBack > 0 {
-			notes += fmt.Sprintf("%s is rolled back on %s, until its input changes or you run `mooring rollback %[1]s --undo`.\n",
+			fmt.Fprintf(&notes, "%s is rolled back on %s, until its input changes or you run `mooring rollback %[1]s --undo`.\n",
 				p.Name, terminal.Count(p.Rollout.RolledBack, "cluster"))
 		}
 	}
-	return v.table(table) + notes
+	return v.table(table) + notes.String()
 }
 
 // stages makes up one stage for a profile that has none, while it is on its way.

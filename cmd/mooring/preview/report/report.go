@@ -98,12 +98,13 @@ func GroupChanges(byCluster map[string][]Change) []Group {
 
 // GroupOutages joins the clusters that have the same reason.
 func GroupOutages(reasons map[string]string) (outages []Outage) {
+	places := map[string]int{}
 	for _, cluster := range slices.Sorted(maps.Keys(reasons)) {
-		at := slices.IndexFunc(outages, func(outage Outage) bool { return outage.Reason == reasons[cluster] })
-		if at < 0 {
-			at, outages = len(outages), append(outages, Outage{Reason: reasons[cluster]})
+		reason := reasons[cluster]
+		if _, known := places[reason]; !known {
+			places[reason], outages = len(outages), append(outages, Outage{Reason: reason})
 		}
-		outages[at].Clusters = append(outages[at].Clusters, cluster)
+		outages[places[reason]].Clusters = append(outages[places[reason]].Clusters, cluster)
 	}
 	return outages
 }
