@@ -136,18 +136,21 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 	omitted := 0
 	for _, s := range r.sections(false) {
 		var body strings.Builder
+		fence := fenceFor("")
 		for _, l := range s.lines {
 			// Highlighters look for the sign in the first column.
 			printed := fmt.Sprintf("%1s %s%s\n", l.sign, strings.Repeat("  ", l.depth), terminal.Safe(l.text))
-			if omitted > 0 || text.Len()+body.Len()+len(printed)+2*len(fenceFor(printed)) > maxMarkdown {
+			needed := max(fence, fenceFor(printed))
+			if omitted > 0 || text.Len()+body.Len()+len(printed)+2*len(needed) > maxMarkdown {
 				omitted++
 			} else {
+				fence = needed
 				body.WriteString(printed)
 			}
 		}
 		if body.Len() > 0 {
 			title := terminal.Safe(s.title)
-			fmt.Fprintf(&text, "\n#### %[1]s %[2]s %[1]s\n\n%[3]sdiff\n%[4]s%[3]s\n", fenceFor(title)[2:], title, fenceFor(body.String()), body.String())
+			fmt.Fprintf(&text, "\n#### %[1]s %[2]s %[1]s\n\n%[3]sdiff\n%[4]s%[3]s\n", fenceFor(title)[2:], title, fence, body.String())
 		}
 	}
 	if omitted > 0 {

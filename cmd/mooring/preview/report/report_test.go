@@ -52,8 +52,10 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestMarkdownFitsAComment(t *testing.T) {
 	g := NewWithT(t)
-	var out strings.Builder
-	g.Expect(reportOf(map[string][]report.Change{"f/a": {update("x", strings.Repeat("+ a: 1\n", 20_000))}}).WriteMarkdown(&out)).To(Succeed())
-	g.Expect(out.Len()).To(BeNumerically("<", 65_536))
-	g.Expect(out.String()).To(MatchRegexp("```\n\n\\d+ more lines do not fit"))
+	for _, first := range []string{"", strings.Repeat("`", 10_000)} {
+		var out strings.Builder
+		g.Expect(reportOf(map[string][]report.Change{"f/a": {update("x", first+strings.Repeat("+ a: 1\n", 20_000))}}).WriteMarkdown(&out)).To(Succeed())
+		g.Expect(out.Len()).To(BeNumerically("<", 65_536))
+		g.Expect(out.String()).To(MatchRegexp("```\n\n\\d+ more lines do not fit"))
+	}
 }
