@@ -1,6 +1,8 @@
 package command_test
 
 import (
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -41,6 +43,7 @@ func TestWithAPIServer(t *testing.T) {
 	t.Run("status of an empty fleet says how to begin", f.testEmptyStatus)
 	t.Run("status shows clusters, profiles, failures and drift", f.testStatus)
 	t.Run("a cluster without a hub is named as the mistake", f.testNoHub)
+	t.Run("an interruption ends a command that waits for its input", f.testInterruption)
 	t.Run("register stores one working, self-contained context", f.testRegister)
 	t.Run("register can be repeated", f.testRegisterAgain)
 	t.Run("a refused registration stores nothing", f.testRefusals)
@@ -53,4 +56,21 @@ func TestWithAPIServer(t *testing.T) {
 func (f fleet) testNoHub(t *testing.T) {
 	got := run(t, "status", "--kubeconfig", f.Clusters[0].KubeconfigFile(sandbox.AdminUser))
 	NewWithT(t).Expect(got).To(failWith("this cluster has no Mooring hub"))
+}
+
+func (f fleet) testInterruption(t *testing.T) {
+	g := NewWithT(t)
+	binary, err := f.Binary(t.Context(), sandbox.CLIBinary)
+	g.Expect(err).NotTo(HaveOccurred())
+	cli := exec.CommandContext(t.Context(), binary, "import", "sveltos", "-f", "-")
+	stdin, err := cli.StdinPipe()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(cli.Start()).To(Succeed())
+	// It is more than a pipe holds, so the command is reading by the time that it is written.
+	g.Expect(stdin.Write(make([]byte, 2<<20))).Error().NotTo(HaveOccurred())
+
+	g.Expect(cli.Process.Signal(os.Interrupt)).To(Succeed())
+	ended := make(chan error, 1)
+	go func() { ended <- cli.Wait() }()
+	g.Eventually(ended, patience).Should(Receive(MatchError("exit status 130")))
 }
