@@ -3,6 +3,7 @@ package command_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,6 +36,14 @@ func failWith(message string) OmegaMatcher {
 
 func TestVersion(t *testing.T) {
 	NewWithT(t).Expect(run(t, "version")).To(succeedWith(Equal("mooring " + version.String() + "\n")))
+}
+
+func TestANegativeTimeoutIsRefusedBeforeAnythingIsDone(t *testing.T) {
+	absent := "--kubeconfig=" + filepath.Join(t.TempDir(), "absent")
+	for _, line := range []string{"install", "import sveltos --apply", "rollback web", "deregister east"} {
+		got := run(t, append(strings.Fields(line), "--timeout=-1s", absent)...)
+		NewWithT(t).Expect(got).To(And(HaveField("Code", Not(BeZero())), HaveField("Stderr", ContainSubstring("cannot be negative"))), line)
+	}
 }
 
 func TestWithAPIServer(t *testing.T) {

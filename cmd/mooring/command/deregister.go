@@ -1,7 +1,6 @@
 package command
 
 import (
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,12 +25,9 @@ too, and its token runs out.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: byPosition(m.completeClusters),
 		RunE: m.withHub(func(cmd *cobra.Command, hub find.Hub, args []string) error {
-			if timeout < 0 {
-				return errors.New("--timeout cannot be negative")
-			}
 			return steer.Deregister(cmd.Context(), hub, args[0], timeout, cmd.OutOrStdout())
 		}),
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the hub; 0 for not at all")
+	addTimeoutFlag(cmd, &timeout, 2*time.Minute, "How long to wait for the hub; 0 for not at all")
 	return cmd
 }

@@ -68,7 +68,7 @@ or left with Sveltos, and 2 after an error.`,
 	flags.BoolVar(&o.apply, "apply", false, "Hand over from the Sveltos that runs in the management cluster")
 	flags.BoolVar(&o.choice.AcceptLosses, "accept-losses", false, "Hand over objects with findings marked lost; refused ones always stay")
 	flags.BoolVar(&o.handover.AcceptChanges, "accept-changes", false, "Hand over although the preview shows that add-ons would change")
-	flags.DurationVar(&o.handover.Timeout, "timeout", 5*time.Minute, "How long to wait at each step of the handover")
+	addTimeoutFlag(cmd, &o.handover.Timeout, 5*time.Minute, "How long to wait at each step of the handover")
 	flags.StringVar(&o.options.Placement, "placement", "", "Where the clusters' drift agents run: InCluster (the default) or Hub")
 	flags.StringVar(&o.options.AgentNamespace, "agent-namespace", "", "The agents' namespace in the workload clusters (default: mooring-system)")
 	return failingWith(exitImportFailed, cmd)

@@ -41,6 +41,6 @@ No image is published yet: build and push them with "make images".`,
 	flags := cmd.Flags()
 	flags.StringVar(&request.Registry, "registry", "", "Where the images mooring-hub and mooring-agent are (default: as installed, else localhost)")
 	flags.StringVar(&request.Version, "tag", version.String(), "The tag of both images")
-	flags.DurationVar(&request.Timeout, "timeout", 5*time.Minute, "How long to wait for the hub's pods; 0 for not at all")
+	addTimeoutFlag(cmd, &request.Timeout, 5*time.Minute, "How long to wait for the hub's pods; 0 for not at all")
 	return cmd
 }

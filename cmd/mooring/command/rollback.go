@@ -1,7 +1,6 @@
 package command
 
 import (
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,13 +26,11 @@ until the hub has taken the order, not until the clusters are healthy.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: byPosition(m.completeProfiles),
 		RunE: m.withHub(func(cmd *cobra.Command, hub find.Hub, args []string) error {
-			if rollback.Profile = args[0]; rollback.Timeout < 0 {
-				return errors.New("--timeout cannot be negative")
-			}
+			rollback.Profile = args[0]
 			return rollback.Run(cmd.Context(), hub, cmd.OutOrStdout())
 		}),
 	}
 	cmd.Flags().BoolVar(&rollback.Undo, "undo", false, "Release the revision that was rolled back, so that it rolls out again")
-	cmd.Flags().DurationVar(&rollback.Timeout, "timeout", time.Minute, "How long to wait for the hub; 0 for not at all")
+	addTimeoutFlag(cmd, &rollback.Timeout, time.Minute, "How long to wait for the hub; 0 for not at all")
 	return cmd
 }
