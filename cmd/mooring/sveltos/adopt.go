@@ -25,10 +25,8 @@ func (h *Handover) adopt(ctx context.Context, waves [][]*move) error {
 		}
 		// One that does not get Ready must not leave the later ones with nobody to look after them.
 		late = append(late, h.await(ctx, "the adopted profiles to be Ready", func() (waiting []string, err error) {
+			var unsettled []*move
 			for _, m := range wave {
-				if slices.Contains(ready, m) {
-					continue
-				}
 				switch settled, state, err := h.stateOf(ctx, m); {
 				case err != nil:
 					return nil, err
@@ -36,9 +34,10 @@ func (h *Handover) adopt(ctx context.Context, waves [][]*move) error {
 					ready = append(ready, m)
 					say(h.Out, "%s is Mooring's: %s", m, state)
 				default:
-					waiting = append(waiting, fmt.Sprintf("%s: %s", m, state))
+					unsettled, waiting = append(unsettled, m), append(waiting, fmt.Sprintf("%s: %s", m, state))
 				}
 			}
+			wave = unsettled
 			return waiting, nil
 		}))
 		if ctx.Err() != nil {

@@ -47,10 +47,8 @@ func (h *Handover) Run(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	// All come before the first deletion, as deleting a profile also takes its dependencies off some clusters.
-	for _, m := range pending {
-		if err := h.disarm(ctx, m); err != nil {
-			return fmt.Errorf("cannot set LeavePolicies on Sveltos' %s: %w", m, err)
-		}
+	if err := h.disarm(ctx, pending); err != nil {
+		return err
 	}
 	// The loser of a conflict goes first, or Sveltos would give it what the winner leaves.
 	for _, wave := range slices.Backward(plan.waves) {
@@ -80,7 +78,7 @@ func (h *Handover) create(ctx context.Context, clusters []*unstructured.Unstruct
 		say(h.Out, "Registered %s.", nameOf(keyOf(cluster)))
 	}
 	for _, m := range moves {
-		if err := h.createDryRun(ctx, m, m.neededOn(moves)); err != nil {
+		if err := h.createDryRun(ctx, m, m.neededOn()); err != nil {
 			return fmt.Errorf("cannot create %s: %w", m, err)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"mooring.dev/mooring/api/v1alpha1"
 )
@@ -25,97 +24,6 @@ type Plan struct {
 	waves [][]*move
 	// staying holds the profiles that were asked for and cannot be handed over.
 	staying []*move
-}
-
-// move is one profile's way from Sveltos to Mooring.
-type move struct {
-	key types.NamespacedName
-	// theirs is nil once Sveltos has let go, and ours is nil until it is made.
-	theirs, ours *unstructured.Unstructured
-	// converted is nil once it is too late to change ours.
-	converted *unstructured.Unstructured
-	summaries []*unstructured.Unstructured
-	conflicts sets.Set[string]
-	// rank is its tier, refined by who has won a tie.
-	rank int64
-	// obstacle says why it stays with Sveltos.
-	obstacle string
-	wanted   bool
-}
-
-func (m *move) String() string { return v1alpha1.ProfileKind(m.key) + " " + nameOf(m.key) }
-
-func (m *move) spec() map[string]any { return mappingAt(cmp.Or(m.theirs, m.ours).Object, "spec") }
-
-func (m *move) dependsOn(other *move) bool {
-	names, _, _ := unstructured.NestedStringSlice(m.spec(), "dependsOn")
-	return m.key.Namespace == other.key.Namespace && slices.Contains(names, other.key.Name)
-}
-
-// clusters returns those on which Sveltos keeps the profile.
-func (m *move) clusters() (keys []types.NamespacedName) {
-	for _, summary := range m.summaries {
-		if summary.GetDeletionTimestamp() == nil {
-			keys = append(keys, clusterOf(summary))
-		}
-	}
-	return keys
-}
-
-// neededOn returns those of its clusters that one of its dependants is on too.
-func (m *move) neededOn(others []*move) []types.NamespacedName {
-	needed := map[types.NamespacedName]bool{}
-	for _, other := range others {
-		if other.dependsOn(m) {
-			for _, cluster := range other.clusters() {
-				needed[cluster] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(m.clusters(), func(cluster types.NamespacedName) bool { return !needed[cluster] })
-}
-
-func clusterOf(summary *unstructured.Unstructured) types.NamespacedName {
-	return types.NamespacedName{Namespace: summary.GetNamespace(), Name: textAt(summary.Object, "spec", "clusterName")}
-}
-
-// Choice says what to hand over.
-type Choice struct {
-	// Profiles are given as NAME or NAMESPACE/NAME. With none, all are meant.
-	Profiles     []string
-	AcceptLosses bool
-}
-
-func (c Choice) wants(key types.NamespacedName) bool {
-	return len(c.Profiles) == 0 || slices.Contains(c.Profiles, nameOf(key))
-}
-
-// Select returns the conversions of the chosen profiles and, in a live cluster, of the clusters that they are on.
-func (c Choice) Select(conversions []*Conversion, live *Live) ([]*Conversion, error) {
-	if len(c.Profiles) == 0 {
-		return conversions, nil
-	}
-	known, used := map[string]bool{}, map[types.NamespacedName]bool{}
-	for key := range live.profiles {
-		known[nameOf(key)] = true // It may have been handed over already.
-	}
-	for _, one := range conversions {
-		if key := keyOf(one.Source); isProfile(one.Source) && c.wants(key) {
-			known[nameOf(key)] = true
-			for _, summary := range live.summaries[key] {
-				used[clusterOf(summary)] = true
-			}
-		}
-	}
-	for _, name := range c.Profiles {
-		if !known[name] {
-			return nil, fmt.Errorf("there is no profile %s; give a ClusterProfile as NAME, and a Profile as NAMESPACE/NAME", name)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(conversions), func(one *Conversion) bool {
-		key := keyOf(one.Source)
-		return (!isProfile(one.Source) || !c.wants(key)) && (!isCluster(one.Source) || !used[key])
-	}), nil
 }
 
 // planner knows, for each cluster, what would keep a profile from changing hands there.
@@ -145,9 +53,8 @@ func NewPlan(live *Live, selected []*Conversion, choice Choice) *Plan {
 		}
 	}
 	moves := p.moves(conversions)
-	for spreading := true; spreading; {
-		spreading = spread(moves)
-	}
+	link(moves)
+	spread(moves)
 	plan.arrange(moves)
 	return plan
 }
@@ -227,50 +134,6 @@ func (p *planner) clusterObstacle(m *move) string {
 	return ""
 }
 
-// spread keeps with Sveltos the profiles that are tied to one that stays, and reports whether it found any.
-func spread(moves []*move) (found bool) {
-	for _, stays := range moves {
-		if stays.obstacle == "" {
-			continue
-		}
-		for _, m := range moves {
-			switch {
-			case m.obstacle != "" || m.converted == nil:
-				continue
-			case m.dependsOn(stays):
-				m.obstacle = fmt.Sprintf("it depends on %s, which stays", stays)
-			case stays.dependsOn(m):
-				m.obstacle = fmt.Sprintf("%s, which stays, depends on it", stays)
-			case stays.contests(m):
-				m.obstacle = fmt.Sprintf("%s, which stays, is in conflict with it and would take its objects", stays)
-			default:
-				continue
-			}
-			found = true
-		}
-	}
-	return found
-}
-
-// conflictWords returns the words of Sveltos' messages about conflicts, which name the holder or its ClusterSummary.
-func conflictWords(summaries []*unstructured.Unstructured) sets.Set[string] {
-	words := sets.New[string]()
-	for _, summary := range summaries {
-		eachText(summary.Object["status"], "", func(_ map[string]any, path, text string) {
-			if strings.HasSuffix(path, "Message") && strings.Contains(strings.ToLower(path+text), "conflict") {
-				words.Insert(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \n,;:", r) })...)
-			}
-		})
-	}
-	return words
-}
-
-// contests reports whether Sveltos says that the profile has lost an object or a release to another.
-func (m *move) contests(holder *move) bool {
-	return len(m.conflicts) > 0 && (m.conflicts.Has(holder.key.Name) ||
-		slices.ContainsFunc(holder.summaries, func(summary *unstructured.Unstructured) bool { return m.conflicts.Has(summary.GetName()) }))
-}
-
 // arrange sorts the moves into waves by rank. A dependency goes with its earliest dependant, which cannot be Ready without it.
 func (p *Plan) arrange(all []*move) {
 	var moves []*move
@@ -286,15 +149,8 @@ func (p *Plan) arrange(all []*move) {
 			}
 		}
 	}
-	for lowered := true; lowered; {
-		lowered = false
-		for _, m := range moves {
-			for _, other := range moves {
-				if other.rank > m.rank && m.dependsOn(other) {
-					other.rank, lowered = m.rank, true
-				}
-			}
-		}
+	for _, m := range moves {
+		lowerDependencies(m)
 	}
 	byRank := map[int64][]*move{}
 	for _, m := range moves {
@@ -310,7 +166,7 @@ func (p *Plan) Complete() bool { return len(p.staying) == 0 }
 
 // pending returns the moves that have yet to be rehearsed and let go of.
 func (p *Plan) pending() []*move {
-	return slices.DeleteFunc(slices.Concat(p.waves...), func(m *move) bool { return m.converted == nil })
+	return slices.DeleteFunc(slices.Concat(p.waves...), func(m *move) bool { return !m.movable() })
 }
 
 // Write prints the plan.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -97,10 +97,10 @@ func (h *Handover) previews(ctx context.Context, moves []*move) (ended map[*move
 
 // sortOut wants a dry run on each of the clusters that Sveltos has the profile on, and on any other that can be reached.
 func sortOut(profile *v1alpha1.AnyProfile, summaries []v1alpha1.ClusterSummary, expected []types.NamespacedName) (ended []v1alpha1.ClusterSummary, waiting []string) {
-	found := map[types.NamespacedName]bool{}
+	found, expects := map[types.NamespacedName]bool{}, sets.New(expected...)
 	for _, summary := range summaries {
 		found[summary.ClusterKey()] = true
-		status, isExpected := summary.Status, slices.Contains(expected, summary.ClusterKey())
+		status, isExpected := summary.Status, expects.Has(summary.ClusterKey())
 		ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ReadyCondition)
 		switch {
 		case ready == nil || status.ProfileGeneration != profile.Generation || summary.CreationTimestamp.Before(&profile.CreationTimestamp):
