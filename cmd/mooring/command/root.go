@@ -66,7 +66,11 @@ both kinds have one name, clusterprofile/NAME picks the first.
 
 Exit status is 0 for success and 1 for an error. "why" and "status --check"
 exit with 3 if something is not ready. "diff" and "import sveltos" follow
-"kubectl diff": 1 for differences or losses, and 2 for an error.
+"kubectl diff": 1 for differences or losses, and 2 for an error. A command that
+has not ended three seconds after Ctrl-C or SIGTERM exits with 130.
+
+A fleet of over 500 ClusterSummaries is read from the API server's cache, which
+may be a moment behind.
 
 Output has colour only on a terminal, and none if NO_COLOR is set.`,
 		SilenceUsage:  true,

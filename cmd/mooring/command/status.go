@@ -29,8 +29,7 @@ each of its clusters.
 
 Every namespace is shown, unless --namespace picks one or your rights end at
 your own. A list of over 20 rows is cut down to those that need attention;
--o wide, json and yaml leave out nothing. A fleet of over 500 ClusterSummaries
-is read from the API server's cache, which may be a moment behind.
+-o wide, json and yaml leave out nothing.
 
 A stage's bar shows its clusters as updated (#), moving (>), failed (!),
 skipped (~) and waiting (.).`,
