@@ -4,10 +4,12 @@ package health
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"mooring.dev/mooring/api/v1alpha1"
 )
@@ -73,10 +75,11 @@ func atRest(object *unstructured.Unstructured) (Verdict, bool) {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case v1alpha1.KindJob:
 		suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend")
-		if hasCondition(object.Object, "Failed", "status", "conditions") {
+		reached := progressOf(object).Conditions
+		if reached.hold("Failed") {
 			return verdict(v1alpha1.Failed, "the Job has failed"), true
 		}
-		return Fine(), suspended || hasCondition(object.Object, "Complete", "status", "conditions")
+		return Fine(), suspended || reached.hold("Complete")
 	case "Pod":
 		phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
 		return verdict(v1alpha1.Failed, "the Pod has failed"), phase == "Failed"
@@ -97,16 +100,16 @@ func stillMissing(object *unstructured.Unstructured) string {
 	case v1alpha1.KindJob:
 		return "the Job has not completed"
 	case "APIService.apiregistration.k8s.io":
-		if !hasCondition(object.Object, "Available", "status", "conditions") {
+		if !progressOf(object).Conditions.hold("Available") {
 			return "the API is not available"
 		}
 	case "Ingress.networking.k8s.io":
-		if len(items(object.Object, "status", "loadBalancer", "ingress")) == 0 {
+		if len(progressOf(object).LoadBalancer.Ingress) == 0 {
 			return "no ingress controller has given it an address"
 		}
 	case "Route.route.openshift.io":
-		for _, router := range items(object.Object, "status", "ingress") {
-			if hasCondition(router, "Admitted", "conditions") {
+		for _, router := range progressOf(object).Routers {
+			if router.Conditions.hold("Admitted") {
 				return ""
 			}
 		}
@@ -115,23 +118,25 @@ func stillMissing(object *unstructured.Unstructured) string {
 	return ""
 }
 
-func hasCondition(parent map[string]any, conditionType string, path ...string) bool {
-	for _, condition := range items(parent, path...) {
-		if condition["type"] == conditionType && condition["status"] == "True" {
-			return true
-		}
-	}
-	return false
+// progress is what the rules above read of a status.
+type progress struct {
+	Conditions   conditions `json:"conditions"`
+	LoadBalancer struct {
+		Ingress []struct{} `json:"ingress"`
+	} `json:"loadBalancer"`
+	Routers []struct {
+		Conditions conditions `json:"conditions"`
+	} `json:"ingress"`
 }
 
-func items(parent map[string]any, path ...string) []map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(parent, path...)
-	list, _ := value.([]any)
-	var found []map[string]any
-	for _, item := range list {
-		if fields, ok := item.(map[string]any); ok {
-			found = append(found, fields)
-		}
-	}
-	return found
+type conditions []status.BasicCondition
+
+func (all conditions) hold(conditionType string) bool {
+	return slices.ContainsFunc(all, func(c status.BasicCondition) bool { return c.Type == conditionType && c.Status == "True" })
+}
+
+func progressOf(object *unstructured.Unstructured) (read progress) {
+	fields, _ := object.Object["status"].(map[string]any)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &read) // What is malformed has not been reached.
+	return read
 }

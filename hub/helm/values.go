@@ -15,6 +15,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"mooring.dev/mooring/hub/render"
 )
 
 const schemaFile = "values.schema.json"
@@ -60,30 +62,18 @@ func (noReferences) Load(string) (any, error) { return true, nil }
 // dropOutsideFragments makes a reference into another document one to all of it, as noReferences gives it no parts.
 func dropOutsideFragments(schema any) {
 	var own []string
-	eachObject(schema, func(object map[string]any) {
+	render.EachMap(schema, func(object map[string]any) {
 		if id, named := object["$id"].(string); named {
 			own = append(own, path.Base(strings.TrimSuffix(id, "#")))
 		}
 	})
-	eachObject(schema, func(object map[string]any) {
+	render.EachMap(schema, func(object map[string]any) {
 		reference, _ := object["$ref"].(string)
 		document, _, _ := strings.Cut(reference, "#")
 		if name := path.Base(document); document != "" && name != schemaFile && !slices.Contains(own, name) {
 			object["$ref"] = document
 		}
 	})
-}
-
-func eachObject(value any, visit func(map[string]any)) {
-	switch value := value.(type) {
-	case map[string]any:
-		visit(value)
-		eachObject(slices.Collect(maps.Values(value)), visit)
-	case []any:
-		for _, item := range value {
-			eachObject(item, visit)
-		}
-	}
 }
 
 // validateValues checks the values of a chart and its subcharts against their schemas.

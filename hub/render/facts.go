@@ -58,7 +58,7 @@ func DefinitionOf(crd *unstructured.Unstructured) *Definition {
 		Resource:   textAt(spec, "names", "plural"),
 		Namespaced: spec["scope"] == "Namespaced",
 	}
-	for _, version := range mapsAt(spec, "versions") {
+	for _, version := range MapsAt(spec, "versions") {
 		if version["served"] == true {
 			definition.Versions = append(definition.Versions, textAt(version, "name"))
 		}
@@ -73,20 +73,20 @@ func configsUsedBy(pod map[string]any) []v1alpha1.ObjectKey {
 			used = append(used, v1alpha1.ObjectKey{Kind: kind, Name: name})
 		}
 	}
-	for _, volume := range mapsAt(pod, "volumes") {
+	for _, volume := range MapsAt(pod, "volumes") {
 		use(v1alpha1.KindConfigMap, volume, "configMap", "name")
 		use(v1alpha1.KindSecret, volume, "secret", "secretName")
-		for _, projected := range mapsAt(volume, "projected", "sources") {
+		for _, projected := range MapsAt(volume, "projected", "sources") {
 			use(v1alpha1.KindConfigMap, projected, "configMap", "name")
 			use(v1alpha1.KindSecret, projected, "secret", "name")
 		}
 	}
 	for _, container := range containersOf(pod) {
-		for _, variable := range mapsAt(container, "env") {
+		for _, variable := range MapsAt(container, "env") {
 			use(v1alpha1.KindConfigMap, variable, "valueFrom", "configMapKeyRef", "name")
 			use(v1alpha1.KindSecret, variable, "valueFrom", "secretKeyRef", "name")
 		}
-		for _, all := range mapsAt(container, "envFrom") {
+		for _, all := range MapsAt(container, "envFrom") {
 			use(v1alpha1.KindConfigMap, all, "configMapRef", "name")
 			use(v1alpha1.KindSecret, all, "secretRef", "name")
 		}
@@ -96,28 +96,5 @@ func configsUsedBy(pod map[string]any) []v1alpha1.ObjectKey {
 }
 
 func containersOf(pod map[string]any) []map[string]any {
-	return append(mapsAt(pod, "initContainers"), mapsAt(pod, "containers")...)
-}
-
-func mapAt(parent map[string]any, path ...string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(parent, path...)
-	found, _ := value.(map[string]any)
-	return found
-}
-
-func textAt(parent map[string]any, path ...string) string {
-	text, _, _ := unstructured.NestedString(parent, path...)
-	return text
-}
-
-func mapsAt(parent map[string]any, path ...string) []map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(parent, path...)
-	items, _ := value.([]any)
-	var found []map[string]any
-	for _, item := range items {
-		if fields, ok := item.(map[string]any); ok {
-			found = append(found, fields)
-		}
-	}
-	return found
+	return append(MapsAt(pod, "initContainers"), MapsAt(pod, "containers")...)
 }

@@ -124,19 +124,9 @@ func checkTextMap(object map[string]any, path string) error {
 }
 
 func dropNulls(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, child := range value {
-			if child == nil {
-				delete(value, key)
-			}
-			dropNulls(child)
-		}
-	case []any:
-		for _, item := range value {
-			dropNulls(item)
-		}
-	}
+	EachMap(value, func(entries map[string]any) {
+		maps.DeleteFunc(entries, func(_ string, child any) bool { return child == nil })
+	})
 }
 
 func dropWhatControllersFill(key v1alpha1.ObjectKey, object map[string]any) {
@@ -151,13 +141,11 @@ func dropWhatControllersFill(key v1alpha1.ObjectKey, object map[string]any) {
 			delete(spec, "volumeName")
 		}
 	case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
-		for _, webhook := range mapsAt(object, "webhooks") {
-			clientConfigs = append(clientConfigs, mapAt(webhook, "clientConfig"))
-		}
+		clientConfigs = MapsAt(object, "webhooks", "clientConfig")
 	case "CustomResourceDefinition":
-		clientConfigs = append(clientConfigs, mapAt(object, "spec", "conversion", "webhook", "clientConfig"))
+		clientConfigs = MapsAt(object, "spec", "conversion", "webhook", "clientConfig")
 	case "APIService":
-		clientConfigs = append(clientConfigs, mapAt(object, "spec"))
+		clientConfigs = MapsAt(object, "spec")
 	}
 	for _, config := range clientConfigs {
 		// The second is an encoded newline, the customary placeholder.
@@ -190,7 +178,7 @@ func encodeStringData(secret map[string]any) error {
 
 func dropRepeatedItems(key v1alpha1.ObjectKey, spec map[string]any) (warnings []string) {
 	keepLast := func(parent map[string]any, list string, identify func(map[string]any) string) {
-		items, last := mapsAt(parent, list), map[string]int{}
+		items, last := MapsAt(parent, list), map[string]int{}
 		for i, item := range items {
 			last[identify(item)] = i
 		}

@@ -56,34 +56,18 @@ func isUsualClusterKind(key v1alpha1.ObjectKey) bool {
 func referencesIn(object map[string]any) (kind string, references []map[string]any) {
 	switch key := render.KeyOf(&unstructured.Unstructured{Object: object}); {
 	case key.Group == rbacv1.GroupName:
-		for _, subject := range mappingsAt(object, "subjects") {
+		for _, subject := range render.MapsAt(object, "subjects") {
 			if subject["kind"] == rbacv1.ServiceAccountKind {
 				references = append(references, subject)
 			}
 		}
 		return rbacv1.ServiceAccountKind, references
 	case key.Group == "admissionregistration.k8s.io":
-		references = mappingsAt(object, "webhooks", "clientConfig", "service")
+		references = render.MapsAt(object, "webhooks", "clientConfig", "service")
 	case key.Group == "apiregistration.k8s.io":
-		references = mappingsAt(object, "spec", "service")
+		references = render.MapsAt(object, "spec", "service")
 	case key.Is(v1alpha1.KindCRD):
-		references = mappingsAt(object, "spec", "conversion", "webhook", "clientConfig", "service")
+		references = render.MapsAt(object, "spec", "conversion", "webhook", "clientConfig", "service")
 	}
 	return "Service", references
-}
-
-// mappingsAt follows a path through every item of the lists on its way.
-func mappingsAt(value any, path ...string) (found []map[string]any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			found = append(found, mappingsAt(item, path...)...)
-		}
-	case map[string]any:
-		if len(path) == 0 {
-			return []map[string]any{value}
-		}
-		return mappingsAt(value[path[0]], path[1:]...)
-	}
-	return found
 }

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"mooring.dev/mooring/hub/render"
 )
 
 const directive = "$patch"
@@ -64,7 +66,7 @@ func merge(object, patch map[string]any) (merged map[string]any, err error) {
 type sealed map[string]any
 
 func seal(patch map[string]any) {
-	eachMapping(patch, func(parent map[string]any) {
+	render.EachMap(patch, func(parent map[string]any) {
 		for key, value := range parent {
 			if child, ok := value.(map[string]any); ok && child[directive] == "replace" {
 				delete(child, directive)
@@ -75,28 +77,13 @@ func seal(patch map[string]any) {
 }
 
 func unseal(object map[string]any) {
-	eachMapping(object, func(parent map[string]any) {
+	render.EachMap(object, func(parent map[string]any) {
 		for key, value := range parent {
 			if child, ok := value.(sealed); ok {
 				parent[key] = map[string]any(child)
 			}
 		}
 	})
-}
-
-// eachMapping visits a mapping before those inside it.
-func eachMapping(value any, visit func(map[string]any)) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			eachMapping(item, visit)
-		}
-	case map[string]any:
-		visit(value)
-		for _, child := range value {
-			eachMapping(child, visit)
-		}
-	}
 }
 
 // schema treats what Kubernetes' types do not know as a merge patch does: mappings merge, and lists are replaced.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"mooring.dev/mooring/hub/render"
 )
 
 // Kubernetes' types merge ports by number alone, which would mix up 53/TCP and
@@ -53,7 +55,7 @@ func restorePorts(object map[string]any) {
 
 // eachPort visits the items of every list called ports, with each key that may hold the number.
 func eachPort(object map[string]any, visit func(port map[string]any, key string)) {
-	eachMapping(object, func(parent map[string]any) {
+	render.EachMap(object, func(parent map[string]any) {
 		ports, _ := parent["ports"].([]any)
 		for _, item := range ports {
 			if port, ok := item.(map[string]any); ok {
