@@ -10,6 +10,7 @@ import (
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/render"
+	"mooring.dev/mooring/hub/render/template"
 )
 
 // capabilities stands in for Helm's .Capabilities. It asks the cluster only
@@ -24,13 +25,7 @@ type capabilities struct {
 	AskAll func() []string `json:"-"`
 }
 
-type apiVersions struct {
-	Ask func(string) bool `json:"-"`
-}
-
-func (a apiVersions) Has(api string) bool { return a.Ask(api) }
-
-func newCapabilities(cluster Cluster, root *chart.Chart, crds []render.Document) capabilities {
+func newCapabilities(cluster template.Capabilities, root *chart.Chart, crds []render.Document) capabilities {
 	// Helm installs crds/ before it renders.
 	var own []string
 	for _, document := range crds {
@@ -61,14 +56,12 @@ func listsAPIs(c *chart.Chart) bool {
 // APIVersions returns something with the method Has, which is a list only where it must be.
 func (c capabilities) APIVersions() any {
 	if c.AskAll != nil {
-		return common.VersionSet(c.AskAll())
+		return template.APIList(c.AskAll())
 	}
-	return apiVersions{c.AskAPI}
+	return template.APIQuery{Ask: c.AskAPI}
 }
 
-func (c capabilities) KubeVersion() *common.KubeVersion { return c.version() }
-
-func (c capabilities) version() *common.KubeVersion {
+func (c capabilities) KubeVersion() *common.KubeVersion {
 	given := c.AskVersion()
 	if parsed, err := common.ParseKubeVersion(given); err == nil {
 		return parsed

@@ -29,13 +29,6 @@ import (
 
 const renderTimeout = 30 * time.Second
 
-// Cluster is what a chart may learn of the cluster that it is rendered for.
-type Cluster interface {
-	Serves(api string) bool
-	APIVersions() []string
-	KubeVersion() string
-}
-
 // Input is everything that a chart is rendered from.
 type Input struct {
 	Name, Namespace string
@@ -50,7 +43,7 @@ type Input struct {
 	// ExtraLabels and ExtraAnnotations are that metadata, for the objects of a record that is reused.
 	ExtraLabels, ExtraAnnotations map[string]string
 
-	Cluster Cluster
+	Cluster template.Capabilities
 	Lookup  func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	History History
 	// AnswersChanged is set when the chart is rendered again only because the cluster's capabilities differ.
@@ -193,8 +186,8 @@ func (r *rendering) reusable(fresh *release.Release) *release.Release {
 
 func (r *rendering) execute(ctx context.Context, crds []render.Document) (*release.Release, error) {
 	capabilities := newCapabilities(r.Cluster, r.chart, crds)
-	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.version().String()) {
-		return nil, fmt.Errorf("the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.version())
+	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion().String()) {
+		return nil, fmt.Errorf("the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.KubeVersion())
 	}
 	upgrade := r.History.deployed() != nil
 	values, err := commonutil.ToRenderValuesWithSchemaValidation(r.chart, r.Values, common.ReleaseOptions{

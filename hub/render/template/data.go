@@ -3,7 +3,6 @@ package template
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/mitchellh/copystructure"
 
@@ -154,31 +153,12 @@ func (d *data) loadCapabilities(capabilities map[string]any, path []string) {
 	if len(path) == 0 || path[0] == fieldKubeVersion {
 		capabilities[fieldKubeVersion] = newKubeVersion(d.env.KubeVersion())
 	}
-	_, listed := capabilities[fieldAPIVersions].(apiList)
+	_, listed := capabilities[fieldAPIVersions].(APIList)
 	switch {
 	case listed:
 	case slices.Equal(path, []string{fieldAPIVersions, "Has"}):
-		capabilities[fieldAPIVersions] = apiQuery(d.env.Serves)
+		capabilities[fieldAPIVersions] = APIQuery{d.env.Serves}
 	case len(path) == 0 || path[0] == fieldAPIVersions:
-		capabilities[fieldAPIVersions] = apiList(slices.Sorted(slices.Values(d.env.APIVersions())))
+		capabilities[fieldAPIVersions] = APIList(slices.Sorted(slices.Values(d.env.APIVersions())))
 	}
 }
-
-// apiQuery stands in for the list while a template only asks about single APIs.
-type apiQuery func(api string) bool
-
-func (q apiQuery) Has(api string) bool { return q(api) }
-
-type apiList []string
-
-func (l apiList) Has(api string) bool { return slices.Contains(l, api) }
-
-type kubeVersion struct{ Version, GitVersion, Major, Minor string }
-
-func newKubeVersion(version string) kubeVersion {
-	major, rest, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
-	minor, _, _ := strings.Cut(rest, ".")
-	return kubeVersion{Version: version, GitVersion: version, Major: major, Minor: minor}
-}
-
-func (v kubeVersion) String() string { return v.Version }

@@ -15,16 +15,11 @@ import (
 // Environment is what templates can read. It is asked only for what an action
 // that runs refers to, and its answers are never changed.
 type Environment interface {
+	Capabilities
 	Cluster() map[string]any
 	// Resource returns nil if the object is absent.
 	Resource(id string) map[string]any
 	ResourceIDs() []string
-	// Serves takes "group/version" or "group/version/Kind".
-	Serves(api string) bool
-	// APIVersions lists everything for which Serves is true.
-	APIVersions() []string
-	// KubeVersion has the form "v1.34.3".
-	KubeVersion() string
 }
 
 // Result is what a template printed.
