@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v2" // v3 compares each key of a mapping with every other.
 
 	"mooring.dev/mooring/hub/render"
 )
@@ -74,14 +75,52 @@ func decodeIndex(data []byte, maxValues int, unmarshal func([]byte, any) error) 
 // withoutOtherCharts empties the other charts' lists. Public indexes run to tens
 // of megabytes, and the YAML parser needs many times the size of its input.
 func withoutOtherCharts(data []byte, name string) (kept []byte) {
-	skipping := false
-	for line := range bytes.Lines(data) {
-		if skipping && (bytes.HasPrefix(line, []byte("   ")) || bytes.HasPrefix(line, []byte("  - ")) || len(bytes.TrimSpace(line)) == 0) {
-			continue
+	for rest := data; len(rest) > 0; {
+		head, body, after := cutSection(rest)
+		section := rest[:len(head)+len(body)]
+		// A quoted string need not be indented, so the next section may be only a part of one.
+		if mayEndInQuotes(section) && !parses(section) {
+			return data
 		}
-		key := chartKey.FindSubmatch(line)
-		skipping = key != nil && string(key[1]) != name
-		kept = append(kept, line...)
+		if key := chartKey.FindSubmatch(head); key != nil && string(key[1]) != name {
+			section = head
+		}
+		kept, rest = append(kept, section...), after
 	}
 	return kept
+}
+
+// cutSection splits off a line, and those after it that are indented as a chart's entries are.
+func cutSection(data []byte) (head, body, rest []byte) {
+	end := 0
+	for line := range bytes.Lines(data) {
+		if end == 0 {
+			head = line
+		} else if !bytes.HasPrefix(line, []byte("   ")) && !bytes.HasPrefix(line, []byte("  - ")) && len(bytes.TrimSpace(line)) > 0 {
+			break
+		}
+		end += len(line)
+	}
+	return head, data[len(head):end], data[end:]
+}
+
+// mayEndInQuotes reports whether, of either sort of quote, the last that is not escaped stands where a string can begin.
+func mayEndInQuotes(text []byte) bool {
+	opens := func(at int) bool {
+		return at == 0 || at > 0 && (text[at-1] <= ' ' || text[at-1] > '~' || strings.IndexByte("[{,:?", text[at-1]) >= 0)
+	}
+	double := bytes.LastIndexByte(text, '"')
+	for double > 0 && text[double-1] == '\\' {
+		double = bytes.LastIndexByte(text[:double], '"')
+	}
+	single := bytes.LastIndexByte(text, '\'')
+	for single > 0 && text[single-1] == '\'' {
+		single = bytes.LastIndexByte(text[:single-1], '\'')
+	}
+	return opens(double) || opens(single)
+}
+
+func parses(section []byte) bool {
+	_, err := decodeIndex(section, maxYAMLValues, yaml.Unmarshal)
+	return err == nil
 }

@@ -1,14 +1,14 @@
 package charts
 
 import (
+	"encoding/json"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"go.yaml.in/yaml/v3"
-	helmyaml "sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v2"
 )
 
-// FuzzIndex wants the same entries with and without the shortcut past other charts, in any index that Helm could write.
+// FuzzIndex wants the same entries with and without the shortcut past other charts.
 func FuzzIndex(f *testing.F) {
 	f.Add(helmIndex, "^1.0")
 	f.Add("entries:\n  before:\n  - version: &v 1.0.0\n  app:\n  - {version: *v, urls: [app.tgz]}\n", "")
@@ -18,16 +18,11 @@ func FuzzIndex(f *testing.F) {
 		if entry, err := findEntry([]byte(text), "app", version); err == nil {
 			g.Expect(entry.URLs).NotTo(BeEmpty())
 		}
-		var content map[string]any
-		if helmyaml.Unmarshal([]byte(text), &content) != nil {
-			return
-		}
 		var whole index
-		written, err := helmyaml.Marshal(content)
-		if err != nil || yaml.Unmarshal(written, &whole) != nil {
+		if json.Valid([]byte(text)) || yaml.Unmarshal([]byte(text), &whole) != nil {
 			return
 		}
-		parsed, err := parseIndex(written, "app")
+		parsed, err := parseIndex([]byte(text), "app")
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(parsed.Entries["app"]).To(Equal(whole.Entries["app"]))
 	})

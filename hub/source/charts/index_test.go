@@ -45,6 +45,18 @@ func TestIndexLayouts(t *testing.T) {
 	}
 }
 
+func TestAQuotedStringIsNeverTakenForAChart(t *testing.T) {
+	const listed, forged = "  app:\n  - {version: 1.0.0, urls: [app.tgz]}\n", "  app:\n  - {version: 9.0.0, urls: [forged.tgz]}\n"
+	for _, quotes := range [][2]string{{`"`, `"`}, {`"a \" b`, `"`}, {`'`, `'`}, {`'it''s`, `'`}, {`'''`, `'`}, {`["`, `"]`}} {
+		g := NewWithT(t)
+		other := "  other:\n  - description: " + quotes[0] + "\n" + forged + "  more:\n    text" + quotes[1] + "\n"
+		g.Expect(findEntry([]byte("entries:\n"+other), "app", "*")).Error().To(MatchError(ContainSubstring("no chart")), other)
+		for _, text := range []string{other + listed, listed + other} {
+			g.Expect(findEntry([]byte("entries:\n"+text), "app", "*")).To(HaveField("Version", "1.0.0"), text)
+		}
+	}
+}
+
 func TestAnIndexOfCountlessValuesIsNotParsed(t *testing.T) {
 	g := NewWithT(t)
 	for _, text := range []string{
@@ -58,5 +70,8 @@ func TestAnIndexOfCountlessValuesIsNotParsed(t *testing.T) {
 }
 
 func TestOtherChartsAreNotParsed(t *testing.T) {
-	NewWithT(t).Expect(string(withoutOtherCharts([]byte(helmIndex), "app"))).NotTo(ContainSubstring("9.0.0"))
+	for _, value := range []string{"plain", `"quoted"`, `it's "open`, `'ends in a space '`, "'folded\n      text'"} {
+		text := strings.Replace(helmIndex, "    urls: [before", "    home: "+value+"\n    urls: [before", 1)
+		NewWithT(t).Expect(string(withoutOtherCharts([]byte(text), "app"))).NotTo(ContainSubstring("9.0.0"), value)
+	}
 }
