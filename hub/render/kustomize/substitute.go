@@ -19,7 +19,10 @@ import (
 func Substitute(ctx context.Context, documents []render.Document, values map[string]string) (result []render.Document, impure bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("filling in the values took more than %s: %w", timeLimit, context.DeadlineExceeded))
 	defer cancel()
-	s := substitution{ctx: ctx, values: values}
+	s := substitution{ctx: ctx, values: make(map[string]any, len(values))}
+	for name, value := range values {
+		s.values[name] = value
+	}
 	for _, document := range documents {
 		content, err := s.mapping(document.Content, "")
 		if err != nil {
@@ -32,7 +35,7 @@ func Substitute(ctx context.Context, documents []render.Document, values map[str
 
 type substitution struct {
 	ctx    context.Context
-	values map[string]string
+	values map[string]any
 	impure bool
 	bytes  int
 }

@@ -49,14 +49,6 @@ type data struct {
 	fromClusterAPI []string
 }
 
-func newValuesData(values map[string]string) *data {
-	d := &data{root: make(map[string]any, len(values)), sensitive: true}
-	for key, value := range values {
-		d.root[key] = value
-	}
-	return d
-}
-
 func newNameData(env Environment) *data {
 	d := &data{env: env, root: map[string]any{FieldCluster: nil}}
 	identify := func([]string) {

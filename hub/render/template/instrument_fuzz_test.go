@@ -45,7 +45,7 @@ func FuzzExecute(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second/4)
 		defer cancel()
-		result, err := template.ExecuteValues(ctx, "t", text, map[string]string{"key": password})
+		result, err := template.ExecuteValues(ctx, "t", text, map[string]any{"key": password})
 		switch {
 		case len(result.Text) > template.MaxBytes:
 			t.Fatalf("it printed %d bytes", len(result.Text))

@@ -27,9 +27,16 @@ var (
 
 // limits is the account of one execution.
 type limits struct {
-	ctx   context.Context
-	spent int
-	calls int
+	ctx    context.Context
+	spent  int
+	calls  int
+	editor editor
+}
+
+func newLimits(ctx context.Context) *limits {
+	l := &limits{ctx: ctx}
+	l.editor.limits = l
+	return l
 }
 
 func (l *limits) spend(bytes int) error {
@@ -59,12 +66,18 @@ func (l *limits) guard(name string, function any, impure func()) any {
 			impure()
 		}
 		must(l.spend(0))
-		if !traits.selects {
+		switch {
+		case traits.selects:
+			return call(args)
+		case traits.collects:
+			must(l.collect(name, args, original.Type().IsVariadic()))
+		default:
 			must(admit(name, args))
 		}
 		results := call(args)
-		if !traits.selects {
-			must(l.charge(results[0].Interface(), traits.copies))
+		must(l.charge(results[0].Interface(), traits.copies))
+		if name == "dict" {
+			l.editor.made(results[0].Interface().(map[string]any))
 		}
 		return results
 	}).Interface()
@@ -72,15 +85,17 @@ func (l *limits) guard(name string, function any, impure func()) any {
 
 type traits struct {
 	impure bool
-	// selects is set if the function returns a part of its arguments, and copies if all that it returns is new.
-	selects, copies bool
+	// selects is set if the function returns a part of its arguments, collects if it
+	// returns a new list or mapping of such parts, and copies if all that it returns is new.
+	selects, collects, copies bool
 }
 
 func traitsOf(name string) *traits {
 	return &traits{
-		impure:  among(impureFunctions, name),
-		selects: name == "set" || among(selectingFunctions, name),
-		copies:  among("deepCopy mustDeepCopy fromYaml fromYamlArray fromJson mustFromJson fromJsonArray fromToml", name),
+		impure:   among(impureFunctions, name),
+		selects:  among(selectingFunctions, name),
+		collects: among(collectingFunctions, name),
+		copies:   among("deepCopy mustDeepCopy fromYaml fromYamlArray fromJson mustFromJson fromJsonArray fromToml", name),
 	}
 }
 
@@ -101,6 +116,29 @@ func admit(name string, args []reflect.Value) error {
 	return forecast(name, values)
 }
 
+// collect admits the arguments of a collecting function. What it only holds is measured where
+// it is used, since templates pass their whole context to these functions all the time.
+func (l *limits) collect(name string, args []reflect.Value, variadic bool) error {
+	var values []any
+	for i, arg := range args {
+		if rest, spread := arg.Interface().([]any); spread && variadic && i == len(args)-1 {
+			values = append(values, rest...)
+		} else {
+			values = append(values, arg.Interface())
+		}
+	}
+	for i, value := range values {
+		l.editor.hold(value)
+		// Sprig prints a key that is no string, and an index that is no number.
+		if name == "dict" && i%2 == 0 || (name == "slice" || name == "mustSlice") && i > 0 {
+			if _, err := measure(value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (l *limits) charge(result any, deep bool) error {
 	bytes := 0
 	switch value := reflect.ValueOf(result); {
@@ -118,70 +156,4 @@ func (l *limits) charge(result any, deep bool) error {
 		return errTooLarge
 	}
 	return l.spend(bytes)
-}
-
-// measure returns about how large a value is when written out, so a part that it holds twice counts twice.
-func measure(value any) (int, error) {
-	var s survey
-	err := s.add(value, 0)
-	return s.bytes, err
-}
-
-type survey struct {
-	bytes int
-	// maps, unless nil, collects the mappings, and shared says whether one came up twice.
-	maps   map[uintptr]bool
-	shared bool
-}
-
-func (s *survey) add(value any, depth int) error {
-	text, isText := value.(string)
-	// The depth stands for the indentation.
-	if s.bytes += itemBytes + depth + len(text); s.bytes > MaxBytes {
-		return errTooLarge
-	}
-	if depth > maxDepth {
-		return errTooDeep
-	}
-	if isText {
-		return nil
-	}
-	switch container := reflect.ValueOf(value); container.Kind() {
-	case reflect.Map:
-		return s.addMap(container, depth)
-	case reflect.Slice:
-		if container.Type().Elem().Kind() == reflect.Uint8 {
-			s.bytes += container.Len()
-			return nil
-		}
-		for i := range container.Len() {
-			if err := s.add(container.Index(i).Interface(), depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *survey) addMap(entries reflect.Value, depth int) error {
-	if s.maps != nil && !entries.IsNil() {
-		s.shared = s.shared || s.maps[entries.Pointer()]
-		s.maps[entries.Pointer()] = true
-	}
-	if plain, ok := entries.Interface().(map[string]any); ok { // The usual case, and several times faster.
-		for key, value := range plain {
-			s.bytes += len(key)
-			if err := s.add(value, depth+1); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for key, value := range entries.Seq2() {
-		s.bytes += len(key.String())
-		if err := s.add(value.Interface(), depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -50,14 +50,18 @@ func ExecuteName(ctx context.Context, text string, env Environment) (string, err
 	return strings.TrimSpace(result.Text), nil
 }
 
-// ExecuteValues runs a template over a flat map, any value of which may be secret.
-func ExecuteValues(ctx context.Context, name, text string, values map[string]string) (Result, error) {
-	return execute(ctx, name, text, newValuesData(values), nil)
+// ExecuteValues runs a template over a flat map of strings, any of which may be secret. It leaves the map as it is.
+func ExecuteValues(ctx context.Context, name, text string, values map[string]any) (Result, error) {
+	// Only set, unset and the merges could change it, and a copy for each string of a large build adds up.
+	if strings.Contains(text, "set") || strings.Contains(strings.ToLower(text), "merge") {
+		values = maps.Clone(values)
+	}
+	return execute(ctx, name, text, &data{root: values, sensitive: true}, nil)
 }
 
 // commonFunctions returns those that need no data. Callers do not change the map.
 var commonFunctions = sync.OnceValue(func() template.FuncMap {
-	functions := sprigFunctions()
+	functions := maps.Clone(sprigFunctions())
 	maps.Copy(functions, formatFunctions())
 	return functions
 })
@@ -66,6 +70,7 @@ var commonFunctions = sync.OnceValue(func() template.FuncMap {
 func Check(name, text string) error {
 	functions := maps.Clone(commonFunctions())
 	maps.Copy(functions, newFullData(nil).functions())
+	maps.Copy(functions, new(editor).functions())
 	if _, err := parseWithHooks(name, text, functions); err != nil {
 		return explain(err, text, false)
 	}
@@ -81,7 +86,7 @@ func execute(ctx context.Context, name, text string, data *data, extra template.
 	defer cancel()
 
 	var result Result
-	limits := &limits{ctx: ctx}
+	limits := newLimits(ctx)
 	functions := template.FuncMap{}
 	for _, available := range []template.FuncMap{commonFunctions(), extra} {
 		for name, function := range available {
@@ -91,6 +96,7 @@ func execute(ctx context.Context, name, text string, data *data, extra template.
 			}
 		}
 	}
+	maps.Copy(functions, limits.editor.functions())
 	parsed, err := parseWithHooks(name, text, functions)
 	if err != nil {
 		return Result{}, explain(err, text, false)

@@ -157,7 +157,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	} {
 		t.Run(use, func(t *testing.T) {
 			_, err := template.Execute(t.Context(), "t", `{{ $p := b64dec .MgmtResources.login.data.password }}{{ `+use+` }}`, newEnvironment())
-			_, valuesErr := template.ExecuteValues(t.Context(), "t", `{{ $p := .P }}{{ `+use+` }}`, map[string]string{"P": password})
+			_, valuesErr := template.ExecuteValues(t.Context(), "t", `{{ $p := .P }}{{ `+use+` }}`, map[string]any{"P": password})
 			NewWithT(t).Expect([]error{err, valuesErr}).To(HaveEach(MatchError(And(HavePrefix("t, line 1"), Not(MatchRegexp("(?i)hunter|aHVudGVy"))))))
 		})
 	}
@@ -183,25 +183,27 @@ func TestNames(t *testing.T) {
 func oversized() map[string]string {
 	const large, slow = "larger than 32 MiB", "finish in time"
 	return map[string]string{
-		`{{ until 2000000000 }}`:                                                  large,
-		`{{ seq -2000000000 }}`:                                                   large,
-		`{{ repeat 9999999999 "x" }}`:                                             large,
-		`{{ nindent 9999999999 "x" }}`:                                            large,
-		`{{ randBytes 9999999999 }}`:                                              large,
-		`{{ randAlpha 99999999 }}`:                                                slow,
-		`{{ uniq (until 100000) }}`:                                               slow,
-		`{{ untilStep 1 9223372036854775807 9223372036854775805 }}`:               large,
-		`{{ printf "%999999d" (until 9999) }}`:                                    large,
-		`{{ printf (repeat 9999 "%[1]s") (repeat 999999 "x") }}`:                  large,
-		`{{ $s := repeat 99999 "x" }}{{ replace "x" $s $s }}`:                     large,
-		`{{ $s := repeat 99999 "x" }}{{ regexReplaceAll "x" $s $s }}`:             large,
-		`{{ $s := repeat 99999 "x" }}{{ wrapWith 1 $s $s }}`:                      large,
-		`{{ join (repeat 99999 "x") (until 99999) }}`:                             large,
-		`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`:            large,
-		`{{ $l := list 1 }}{{ range 99 }}{{ $l = concat $l $l }}{{ end }}`:        large,
-		`{{ $l := 1 }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}{{ quote $l }}`: large,
-		`{{ range 999 }}{{ $_ := repeat 9999999 "x" }}{{ end }}`:                  "add up to",
-		`{{ $d := dict }}{{ $_ := set $d "self" (list $d) }}`:                     "inside itself",
+		`{{ until 2000000000 }}`:                                                                large,
+		`{{ seq -2000000000 }}`:                                                                 large,
+		`{{ repeat 9999999999 "x" }}`:                                                           large,
+		`{{ nindent 9999999999 "x" }}`:                                                          large,
+		`{{ randBytes 9999999999 }}`:                                                            large,
+		`{{ randAlpha 99999999 }}`:                                                              slow,
+		`{{ uniq (until 100000) }}`:                                                             slow,
+		`{{ untilStep 1 9223372036854775807 9223372036854775805 }}`:                             large,
+		`{{ printf "%999999d" (until 9999) }}`:                                                  large,
+		`{{ printf (repeat 9999 "%[1]s") (repeat 999999 "x") }}`:                                large,
+		`{{ $s := repeat 99999 "x" }}{{ replace "x" $s $s }}`:                                   large,
+		`{{ $s := repeat 99999 "x" }}{{ regexReplaceAll "x" $s $s }}`:                           large,
+		`{{ $s := repeat 99999 "x" }}{{ wrapWith 1 $s $s }}`:                                    large,
+		`{{ join (repeat 99999 "x") (until 99999) }}`:                                           large,
+		`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`:                          large,
+		`{{ $l := list 1 }}{{ range 99 }}{{ $l = concat $l $l }}{{ end }}`:                      large,
+		`{{ $l := 1 }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}{{ quote $l }}`:               large,
+		`{{ $l := 1 }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}{{ dict $l 1 }}`:              large,
+		`{{ $d := dict }}{{ range 99 }}{{ $d = dict "a" $d "b" $d }}{{ end }}{{ merge $d $d }}`: large,
+		`{{ range 999 }}{{ $_ := repeat 9999999 "x" }}{{ end }}`:                                "add up to",
+		`{{ $d := dict }}{{ $_ := set $d "self" (list $d) }}`:                                   "inside itself",
 	}
 }
 
