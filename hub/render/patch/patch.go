@@ -24,9 +24,8 @@ type Set struct{ steps []step }
 
 type step struct {
 	// index is that of the patch, which may make several steps.
-	index int
-	// selects is given an object whose namespace is filled in.
-	selects func(*unstructured.Unstructured) bool
+	index   int
+	selects func(candidate) bool
 	// apply takes the object over, and returns nil to drop it.
 	apply func(map[string]any) (map[string]any, error)
 }
@@ -57,7 +56,7 @@ func compile(content any, target *v1alpha1.Target) (step, error) {
 	if err != nil {
 		return step{}, fmt.Errorf("target: %w", err)
 	}
-	compiled := step{selects: selector.Matches}
+	compiled := step{selects: func(c candidate) bool { return selector.Matches(c.object) }}
 	switch content := content.(type) {
 	case []any:
 		if target == nil {
@@ -75,17 +74,16 @@ func compile(content any, target *v1alpha1.Target) (step, error) {
 	return compiled, err
 }
 
-func selectNamed(patch *unstructured.Unstructured) (func(*unstructured.Unstructured) bool, error) {
+func selectNamed(patch *unstructured.Unstructured) (func(candidate) bool, error) {
 	named := render.KeyOf(patch)
 	if patch.GetAPIVersion() == "" || named.Kind == "" || named.Name == "" {
 		return nil, errors.New("a patch without a target needs apiVersion, kind and metadata.name")
 	}
-	return func(object *unstructured.Unstructured) bool {
-		key := render.KeyOf(object)
+	return func(c candidate) bool {
 		if named.Namespace == "" {
-			key.Namespace = ""
+			c.key.Namespace = ""
 		}
-		return key == named
+		return c.key == named
 	}, nil
 }
 
@@ -130,8 +128,9 @@ func (s *Set) apply(content map[string]any, defaultNamespace string) (map[string
 	if s == nil {
 		return content, nil
 	}
+	current := candidateOf(content, defaultNamespace)
 	for _, step := range s.steps {
-		if !step.selects(placed(content, defaultNamespace)) {
+		if !step.selects(current) {
 			continue
 		}
 		key := render.KeyOf(&unstructured.Unstructured{Object: content})
@@ -142,6 +141,7 @@ func (s *Set) apply(content map[string]any, defaultNamespace string) (map[string
 		if content == nil {
 			break
 		}
+		current = candidateOf(content, defaultNamespace)
 	}
 	return content, nil
 }
@@ -156,15 +156,20 @@ func (s step) run(content map[string]any) (patched map[string]any, err error) {
 	return s.apply(content)
 }
 
-// placed returns what selectors look at, with a namespace.
-func placed(content map[string]any, defaultNamespace string) *unstructured.Unstructured {
+// candidate is what selectors look at of an object, with its namespace filled in.
+type candidate struct {
+	object *unstructured.Unstructured
+	key    v1alpha1.ObjectKey
+}
+
+func candidateOf(content map[string]any, defaultNamespace string) candidate {
 	metadata, _ := content["metadata"].(map[string]any)
 	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": content["apiVersion"], "kind": content["kind"]}}
 	if metadata != nil {
 		object.Object["metadata"] = maps.Clone(metadata)
 	}
 	object.SetNamespace(cmp.Or(object.GetNamespace(), defaultNamespace))
-	return object
+	return candidate{object, render.KeyOf(object)}
 }
 
 // Stamp sets labels and annotations on each document itself, and not on its pod templates.
