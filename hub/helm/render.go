@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
@@ -18,7 +16,6 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
@@ -26,8 +23,6 @@ import (
 	"mooring.dev/mooring/hub/render"
 	"mooring.dev/mooring/hub/render/template"
 )
-
-const renderTimeout = 30 * time.Second
 
 // Input is everything that a chart is rendered from.
 type Input struct {
@@ -83,7 +78,7 @@ func Render(ctx context.Context, in *Input) (*render.Output, error) {
 		output.Secrets = secretsIn(in.Values)
 		return output, nil
 	}
-	message := render.Mask(err.Error(), withInstrumented(secretsIn(in.Values)))
+	message := render.Mask(template.Uninstrument(err.Error()), withInstrumented(secretsIn(in.Values)))
 	if r.readSecret.Load() {
 		message = "the chart fails after it has looked up a Secret, so the message is withheld; run `helm template --dry-run=server` to see it"
 	}
@@ -207,6 +202,9 @@ func (r *rendering) execute(ctx context.Context, crds []render.Document) (*relea
 		return nil, err
 	}
 	record := &release.Release{Chart: r.chart, Config: r.Values, Info: &release.Info{Notes: r.takeNotes(files)}}
+	if err := vetOutput(files); err != nil {
+		return nil, err
+	}
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return nil, err
@@ -217,54 +215,6 @@ func (r *rendering) execute(ctx context.Context, crds []render.Document) (*relea
 	}
 	record.Hooks, record.Manifest = hooks, text.String()
 	return record, nil
-}
-
-// runEngine stops waiting at the time limit. The engine itself stops at its next step.
-func (r *rendering) runEngine(ctx context.Context, values common.Values) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, renderTimeout)
-	defer cancel()
-	guarded, err := instrumented(r.chart)
-	if err != nil {
-		return nil, err
-	}
-	functions := template.Guards(ctx, func() { r.impure.Store(true) })
-	var tooDeep atomic.Bool
-	functions[textFunction] = func(text string) (string, error) {
-		if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
-			tooDeep.Store(true)
-			return "", errTooDeep
-		}
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		return instrument(text)
-	}
-	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		r.lookedUp.Store(true)
-		found, err := r.Lookup(ctx, apiVersion, kind, namespace, name)
-		if kind == v1alpha1.KindSecret && len(found) > 0 {
-			r.readSecret.Store(true)
-		}
-		return found, err
-	}
-	type result struct {
-		files map[string]string
-		err   error
-	}
-	done := make(chan result, 1)
-	go func() {
-		files, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, guarded, values)
-		if tooDeep.Load() {
-			err = errTooDeep // Helm's error repeats itself for each level.
-		}
-		done <- result{files, err}
-	}()
-	select {
-	case rendered := <-done:
-		return rendered.files, rendered.err
-	case <-ctx.Done():
-		return nil, fmt.Errorf("the chart did not render within %s", renderTimeout)
-	}
 }
 
 func (r *rendering) takeNotes(files map[string]string) string {

@@ -89,3 +89,10 @@ func TestFormat1RecordOpens(t *testing.T) {
 		HaveField("Config", HaveKeyWithValue("colour", "green")), HaveField("Manifest", ContainSubstring("key: 'green'")),
 		HaveField("Chart.Metadata.Version", "1.0.0"), HaveField("Hooks", ConsistOf(HaveField("Events", ConsistOf(release.HookPreInstall))))))
 }
+
+func TestAnErrorOfTplHoldsNoValue(t *testing.T) {
+	for _, value := range []string{`{{ range 1 }}{{ .A.b }}{{ end }} hunter2`, `{{ toYaml .A.b }} hunter2`} {
+		_, err := Render(t.Context(), inputOf(`{{ tpl .Values.text . }}`, map[string]any{"text": value}))
+		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("during tpl function"), Not(ContainSubstring("hunter2")))))
+	}
+}

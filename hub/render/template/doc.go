@@ -4,4 +4,7 @@
 // So each parsed template gets extra actions, which check the limits and load
 // what the next action reads, and each function is measured before it runs.
 // A template that is over a limit ends; nothing goes on in the background.
+//
+// Charts run in Helm's engine, which parses its own text. For them Instrument
+// rewrites the text, and Guards supplies the functions, to the same end.
 package template

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"mooring.dev/mooring/hub/render"
 )
 
 const (
@@ -82,6 +84,13 @@ func bytesOf(name string, a arguments) float64 {
 		return rangeBytes(a[0].(int), a[1].(int), a[2].(int))
 	case "seq":
 		return seqBytes(a[0].([]int))
+	case "fromJson", "fromJsonArray":
+		return float64(render.Marks([]byte(a.text(0)))) * itemBytes
+	case "fromToml":
+		// The parser recurses without a limit.
+		if strings.Count(a.text(0), "[")+strings.Count(a.text(0), "{") > maxActions {
+			return math.Inf(1)
+		}
 	case "printf":
 		return formatBytes(a.text(0), a[1].([]any))
 	case "regexReplaceAll", "regexReplaceAllLiteral":

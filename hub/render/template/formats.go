@@ -70,10 +70,6 @@ func fromJSON[Shape any](text string) (Shape, error) {
 }
 
 func fromTOML(text string) (map[string]any, error) {
-	// The parser recurses without a limit.
-	if strings.Count(text, "[")+strings.Count(text, "{") > maxActions {
-		return nil, errTooLarge
-	}
 	value := map[string]any{}
 	return value, toml.Unmarshal([]byte(text), &value)
 }

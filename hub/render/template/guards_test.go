@@ -56,6 +56,8 @@ func TestInstrumentKeepsOutputAndLines(t *testing.T) {
 	g := NewWithT(t)
 	for _, text := range []string{
 		"a {{ range 2 }} \n b {{ end }} c",
+		"{{1}} {{- -2 -}} {{ '}' }} {{ `|` | }} {{ (print \"}}\" | upper)\n}} {{ $a := 3 }}{{ $a }} {{ . }} {{ (dict).a }}",
+		"{{ toJson (list (toJson ')')) }} {{ list 1 | toJson | fromJson}} {{ if toJson nil }}{{ (fromJson `{\"a\": 1}`).a -}} {{ end }}",
 		"a {{- range 2 -}} \n b {{- end -}} \n c",
 		"{{ range 2 }} \n {{- . }}{{ range 2 }}{{ end }}{{ else }}x{{ end }}",
 		"{{ range 2 -}} \n {{/* }} */}} x{{ end }}",

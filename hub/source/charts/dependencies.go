@@ -15,6 +15,8 @@ import (
 
 const maxDependencies = 200
 
+var errDependencies = tree.Invalid("the chart lacks more than the limit of %d dependencies", maxDependencies)
+
 // Dependency is a chart that another needs.
 type Dependency struct {
 	Name, Version, Repository string
@@ -99,7 +101,7 @@ func (d *Draft) add(source tree.Files, at string, files tree.Files, folder strin
 	}
 	for i, dependency := range lacking {
 		if d.dependencies++; d.dependencies > maxDependencies {
-			return tree.Invalid("the chart lacks more than the limit of %d dependencies", maxDependencies)
+			return errDependencies
 		}
 		// Helm goes by the name in a subchart's Chart.yaml, so the folder's only has to be unique.
 		dependency.Folder = path.Join(folder, "charts", fmt.Sprintf("dependency-%03d", i))
@@ -147,13 +149,14 @@ func lacks(files tree.Files) (lacking []Dependency, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, dependency := range chart.Dependencies {
-		if contained[dependency.Name] {
-			continue
-		}
-		if dependency.Version, err = lockedVersion(files, dependency); err != nil {
-			return nil, err
-		}
+	listed := slices.DeleteFunc(chart.Dependencies, func(dependency Dependency) bool { return contained[dependency.Name] })
+	if len(listed) > maxDependencies {
+		return nil, errDependencies
+	}
+	if err := lockVersions(files, listed); err != nil {
+		return nil, err
+	}
+	for _, dependency := range listed {
 		if !slices.Contains(lacking, dependency) {
 			lacking = append(lacking, dependency)
 		}
@@ -161,29 +164,36 @@ func lacks(files tree.Files) (lacking []Dependency, err error) {
 	return lacking, nil
 }
 
-func lockedVersion(files tree.Files, dependency Dependency) (string, error) {
-	wanted := cmp.Or(dependency.Version, ">=0.0.0-0")
-	for _, name := range []string{"Chart.lock", "requirements.lock"} {
-		if _, found := files[name]; !found {
-			continue
-		}
-		var lock metadata
-		if err := decode(files, name, &lock); err != nil {
-			return "", err
-		}
+// lockVersions sets each dependency's version to the one in the chart's lock, if it has a lock.
+func lockVersions(files tree.Files, dependencies []Dependency) error {
+	for i := range dependencies {
+		dependencies[i].Version = cmp.Or(dependencies[i].Version, ">=0.0.0-0")
+	}
+	name := "Chart.lock"
+	if _, found := files[name]; !found {
+		name = "requirements.lock"
+	}
+	if _, found := files[name]; !found || len(dependencies) == 0 {
+		return nil
+	}
+	var lock metadata
+	if err := decode(files, name, &lock); err != nil {
+		return err
+	}
+	for i, dependency := range dependencies {
 		var versions []string
 		for _, locked := range lock.Dependencies {
 			if locked.Name == dependency.Name && strings.TrimSuffix(locked.Repository, "/") == strings.TrimSuffix(dependency.Repository, "/") {
 				versions = append(versions, locked.Version)
 			}
 		}
-		chosen, err := choose(versions, wanted)
+		chosen, err := choose(versions, dependency.Version)
 		if err != nil {
-			return "", tree.Invalid("%s is out of date for %s; run helm dependency update", name, dependency.Name)
+			return tree.Invalid("%s is out of date for %s; run helm dependency update", name, dependency.Name)
 		}
-		return versions[chosen], nil
+		dependencies[i].Version = versions[chosen]
 	}
-	return wanted, nil
+	return nil
 }
 
 func subchartNames(files tree.Files) (map[string]bool, error) {

@@ -10,6 +10,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/ignore"
 
+	"mooring.dev/mooring/hub/render"
 	"mooring.dev/mooring/hub/source/tree"
 )
 
@@ -20,13 +21,19 @@ const (
 )
 
 // Unpack returns the files of a packaged chart.
-func Unpack(archive []byte) (tree.Files, error) { return unpack(archive, &tree.Budget{}, 0) }
+func Unpack(archive []byte) (tree.Files, error) { return new(intake).unpack(archive, 0) }
 
-func unpack(archive []byte, budget *tree.Budget, depth int) (tree.Files, error) {
+// intake holds a chart, together with the charts inside it, to the limits.
+type intake struct {
+	budget  tree.Budget
+	decoder render.Decoder
+}
+
+func (in *intake) unpack(archive []byte, depth int) (tree.Files, error) {
 	if depth > maxNesting {
 		return nil, errNesting
 	}
-	packed, err := tree.Unpack(archive, budget)
+	packed, err := tree.Unpack(archive, &in.budget)
 	if err != nil {
 		return nil, err
 	}
@@ -38,25 +45,34 @@ func unpack(archive []byte, budget *tree.Budget, depth int) (tree.Files, error) 
 		}
 		files[inner] = data
 	}
-	return files, finish(files, budget, depth)
+	return files, in.finish(files, depth)
 }
 
 var errNesting = tree.Invalid("the chart's dependencies are nested beyond the limit of %d levels", maxNesting)
 
-// finish does what Helm's loaders do before LoadFiles, and measures the archives that LoadFiles will unpack.
-func finish(files tree.Files, budget *tree.Budget, depth int) error {
+// finish does what Helm's loaders do before LoadFiles, and measures what LoadFiles will unpack or parse.
+func (in *intake) finish(files tree.Files, depth int) error {
 	if _, found := files[chartFile]; !found {
 		return tree.Invalid("there is no %s", chartFile)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		files[name] = bytes.TrimPrefix(files[name], []byte("\ufeff"))
 		if isPackagedSubchart(name) {
-			if _, err := unpack(files[name], budget, depth+1); err != nil {
+			if _, err := in.unpack(files[name], depth+1); err != nil {
 				return err
+			}
+		} else if isParsed(name) {
+			if err := in.decoder.Vet(name, files[name]); err != nil {
+				return tree.Invalid("%v", err)
 			}
 		}
 	}
 	return nil
+}
+
+// isParsed matches the files, of a chart or of one in a folder of it, that are read as YAML or JSON.
+func isParsed(name string) bool {
+	return slices.Contains([]string{chartFile, "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json"}, path.Base(name))
 }
 
 // isPackagedSubchart matches charts/a.tgz, charts/a/charts/b.tgz and so on.
@@ -90,7 +106,7 @@ func read(source tree.Files, at string) (tree.Files, error) {
 		}
 		return false
 	})
-	return files, finish(files, &tree.Budget{}, 0)
+	return files, new(intake).finish(files, 0)
 }
 
 // entry is as much of a FileInfo as ignore rules ask for.
