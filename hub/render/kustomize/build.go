@@ -45,6 +45,9 @@ func build(files map[string][]byte, folder string, components []string) (objects
 			openapi.ResetOpenAPI()
 		}
 	}()
+	if err := rehearse(files, folder, components); err != nil {
+		return nil, err
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified // As the command line does.
 	built, err := krusty.MakeKustomizer(options).Run(source, source.root)

@@ -28,8 +28,10 @@ func TestBuildsPastALimitAreRefused(t *testing.T) {
 			repeated(14, `{"op": "copy", "from": "/spec", "path": "/spec/a%d"},`) + `{"op": "remove", "path": "/spec"}]'}]`, memory},
 		"replacements that double": {"replacements:\n" + repeated(22,
 			"- {source: {kind: Widget, fieldPath: spec}, targets: [{select: {kind: Widget}, fieldPaths: [spec.a%d], options: {create: true}}]}\n"), memory},
-		"too many reads": {"configMapGenerator: [{name: a, files: [" + repeated(10_001, "k%d=empty,") + "]}]", "more than 10000 files"},
-		"too many bytes": {"configMapGenerator: [{name: a, files: [" + repeated(700, "k%d=f,") + "]}]", "64 MiB"},
+		"too many reads":      {"configMapGenerator: [{name: a, files: [" + repeated(10_001, "k%d=empty,") + "]}]", "more than 10000 files"},
+		"too many generators": {"configMapGenerator:\n" + repeated(5000, "- name: a%d\n"), "more than 5000 objects"},
+		"too large a result":  {"configMapGenerator:\n" + repeated(12, "- name: a%d\n") + "commonAnnotations: {a: " + strings.Repeat("<", 1<<20) + "}", "add up to more than 64 MiB"}, // JSON escapes each.
+		"too many bytes":      {"configMapGenerator: [{name: a, files: [" + repeated(700, "k%d=f,") + "]}]", "64 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, source := NewWithT(t), files{"kustomization.yaml": "resources: [f]\n" + c.kustomization, "f": object, "empty": ""}
@@ -40,6 +42,19 @@ func TestBuildsPastALimitAreRefused(t *testing.T) {
 			g.Expect(files{"kustomization.yaml": "resources: [f]", "f": widget}.build(t.Context(), "")).To(HaveLen(1))
 		})
 	}
+}
+
+// Kustomize would refuse the second use of the base, so the limit shows only if it is checked before Kustomize starts.
+func TestObjectsAreCountedBeforeTheBuild(t *testing.T) {
+	g, source := NewWithT(t), files{
+		"kustomization.yaml":      "resources: [" + strings.Repeat("base, ", 50) + "]",
+		"base/kustomization.yaml": "resources: [f]",
+		"base/f":                  repeated(100, "---\n{apiVersion: a/v1, kind: A, metadata: {name: a%d}}\n"),
+		"more/kustomization.yaml": "{kind: Component, resources: [f]}",
+		"more/f":                  widget,
+	}
+	g.Expect(source.build(t.Context(), "")).Error().To(MatchError(ContainSubstring("already registered")))
+	g.Expect(source.build(t.Context(), "", "more")).Error().To(MatchError("more/f: the build has more than 5000 objects"))
 }
 
 func TestABuildThatIsStoppedHoldsUpNoOther(t *testing.T) {

@@ -139,17 +139,33 @@ func (s *source) count(name string) error {
 	return nil
 }
 
-// readYAML decodes a file first, since Kustomize expands aliases without a limit and quotes values in its errors.
-func (s *source) readYAML(name string) ([]byte, error) {
+func (s *source) countObjects(name string, more int) error {
+	if s.objects += more; s.objects > maxObjects {
+		return fmt.Errorf("%s: the build has more than %d objects", shown(name), maxObjects)
+	}
+	return nil
+}
+
+func (s *source) decode(name string) ([]render.Value, error) {
 	values, err := s.decoder.Values(shown(name), s.files[name])
 	if err != nil {
 		return nil, err
 	}
+	objects := 0
 	for _, value := range values {
-		s.note(value.Content, s.roles[name]&roleObjects != 0)
+		objects += s.note(value.Content)
 	}
-	if s.objects > maxObjects {
-		return nil, fmt.Errorf("%s: the build has more than %d objects", shown(name), maxObjects)
+	if s.roles[name]&roleObjects == 0 {
+		return values, nil
+	}
+	return values, s.countObjects(name, objects)
+}
+
+// readYAML decodes a file first, since Kustomize expands aliases without a limit and quotes values in its errors.
+func (s *source) readYAML(name string) ([]byte, error) {
+	values, err := s.decode(name)
+	if err != nil {
+		return nil, err
 	}
 	// The first form holds, as it may have been vetted.
 	if _, prepared := s.prepared[name]; !prepared {
@@ -186,16 +202,14 @@ func parseObjects(text []byte) (resmap.ResMap, error) {
 }
 
 // note counts objects, and remembers the values of Secrets so that errors can leave them out.
-func (s *source) note(content any, counts bool) {
+func (s *source) note(content any) (objects int) {
 	object, _ := content.(map[string]any)
 	items, _ := object["items"].([]any)
 	for _, item := range items {
-		s.note(item, counts)
-	}
-	if counts {
-		s.objects++
+		objects += s.note(item)
 	}
 	if object["kind"] == "Secret" {
 		s.secrets = append(s.secrets, render.TextsIn([]any{object["data"], object["stringData"]})...)
 	}
+	return objects + 1
 }

@@ -40,8 +40,8 @@ func (s *source) parseKustomization(name string) (*types.Kustomization, error) {
 	return &k, nil
 }
 
-// readKustomization encodes the kustomization anew, so that Kustomize reads exactly what was vetted.
-func (s *source) readKustomization(name string) ([]byte, error) {
+// vetKustomization returns a kustomization with what the build adds to it, unless it is refused.
+func (s *source) vetKustomization(name string) (*types.Kustomization, error) {
 	k, err := s.parseKustomization(name)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,16 @@ func (s *source) readKustomization(name string) ([]byte, error) {
 	if err := s.vet(folder, k); err != nil {
 		return nil, fmt.Errorf("%s: %w", shown(name), err)
 	}
-	if folder != s.root && s.roles[name]&roleData != 0 {
+	return k, s.countObjects(name, len(k.ConfigMapGenerator)+len(k.SecretGenerator))
+}
+
+// readKustomization encodes the kustomization anew, so that Kustomize reads exactly what was vetted.
+func (s *source) readKustomization(name string) ([]byte, error) {
+	k, err := s.vetKustomization(name)
+	if err != nil {
+		return nil, err
+	}
+	if path.Dir(name) != s.root && s.roles[name]&roleData != 0 {
 		return s.files[name], nil
 	}
 	return encodeKustomization(k)
@@ -170,7 +179,7 @@ func (s *source) vetInline(text string) error {
 		return err
 	}
 	for _, value := range values {
-		s.note(value.Content, false)
+		s.note(value.Content)
 	}
 	return nil
 }
