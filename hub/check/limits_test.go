@@ -91,6 +91,8 @@ func TestRuleLimits(t *testing.T) {
 		{"Nesting is bounded.", "[1]SIZE.all(x, x == x)", ".map(x, [x, x])", strings.Repeat(".map(x, dyn([x, x]))", 40), "size limit"},
 		{"replace is checked first.", text + `.all(s, s.replace("", s) != "")`, "5", "3000", "size limit"},
 		{"join is checked first.", text + `.all(s, s.split("").join(s) != "")`, "5", "3000", "size limit"},
+		{"format is checked first.", text + `.all(s, "%s".format(lists.range(5000).map(i, s)) != "")`, "5", "500", "size limit"},
+		{"flatten is checked first.", `[lists.range(SIZE)].all(l, lists.range(300).map(i, l).flatten().size() > 0)`, "2", "5000", "size limit"},
 		{"matches is checked first.", huge + `.all(s, !s.matches("a{1,500}b") && !matches(s, "b"))`, "1", "500", "size limit"},
 		{"So is the length of its pattern.", huge + `.all(s, !"b".matches(s))`, "1", "5", "size limit"},
 		{"Copies of a string are paid for.", huge + `.all(s, lists.range(20).map(i, s.upperAscii()).size() > 0)`, "1", "2000", "cost limit"},

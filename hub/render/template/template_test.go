@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -214,12 +216,27 @@ func TestLimits(t *testing.T) {
 	cases[strings.Repeat("{{ 1 }}", 100_001)] = "100000"
 	cases[strings.Repeat("{{ if 1 }}", 251)+strings.Repeat("{{ end }}", 251)] = "nested more than"
 	cases["{{ 1 }}"+strings.Repeat("x", template.MaxBytes)] = "32 MiB"
+	cases[`{{ $l := 1 }}{{ range 251 }}{{ $l = list $l }}{{ end }}{{ $l }}`] = "nested more than"
+	cases[`{{ $l := 1 }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}{{ slice (list 1) $l }}`] = "32 MiB"
+	cases[`{{ fromJson (print "[" (repeat 9999999 "{},") "1]") }}`] = "32 MiB"
+	cases[`{{ fromToml (print "a = " (repeat 999999 "[")) }}`] = "32 MiB"
 	for text, want := range cases {
 		t.Run(text[:min(len(text), 100)], func(t *testing.T) {
 			var err error
 			used := allocated.MiB(func() { _, err = template.Execute(t.Context(), "t", text, newEnvironment()) })
 			NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
 			NewWithT(t).Expect(used).To(BeNumerically("<", 640))
+		})
+	}
+}
+
+func TestATemplateHasTenSeconds(t *testing.T) {
+	for takes, outcome := range map[time.Duration]OmegaMatcher{9 * time.Second: Succeed(), 11 * time.Second: MatchError(ContainSubstring("more than 10s"))} {
+		synctest.Test(t, func(t *testing.T) {
+			env := newEnvironment()
+			env.onServes = func() { <-time.After(takes) }
+			_, err := template.Execute(t.Context(), "t", `{{ .Capabilities.APIVersions.Has "v1" | quote }}`, env)
+			NewWithT(t).Expect(err).To(outcome)
 		})
 	}
 }
