@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v2" // v3 compares each key of a mapping with every other.
 
 	"mooring.dev/mooring/hub/render"
+	"mooring.dev/mooring/hub/source/tree"
 )
 
 // These bound the parsers' memory, which is some hundreds of bytes a value for YAML and tens for JSON.
@@ -20,7 +21,8 @@ const (
 	maxJSONValues = 8_000_000
 )
 
-var errLargeIndex = errors.New("index.yaml has too many values to read; use a smaller repository, or a registry")
+var errLargeIndex = tree.Invalid("index.yaml is beyond the limit of about %d values, or %d in JSON; use a smaller repository, or a registry",
+	maxYAMLValues, maxJSONValues)
 
 // chartKey is the line that opens a chart's entries in an index as Helm writes it.
 var chartKey = regexp.MustCompile(`^  ([\w.-]+):\r?\n`)

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"mooring.dev/mooring/hub/problem"
 	"mooring.dev/mooring/test/allocated"
 )
 
@@ -64,7 +65,7 @@ func TestAnIndexOfCountlessValuesIsNotParsed(t *testing.T) {
 		`{"entries": {"app": [` + strings.Repeat("{},", maxJSONValues/2) + "{}]}}",
 	} {
 		g.Expect(allocated.MiB(func() {
-			g.Expect(findEntry([]byte(text), "app", "*")).Error().To(MatchError(errLargeIndex))
+			g.Expect(findEntry([]byte(text), "app", "*")).Error().To(And(MatchError(errLargeIndex), HaveField("Sort", problem.Stalled)))
 		})).To(BeNumerically("<", 32))
 	}
 }
