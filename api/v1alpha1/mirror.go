@@ -18,6 +18,8 @@ type Mirror struct {
 	Owner types.UID `json:"-"`
 	// Labels are the keys of the Cluster's labels.
 	Labels []string `json:"labels,omitempty"`
+	// ShardKey is set while the Cluster has Sveltos' sharding annotation.
+	ShardKey bool `json:"shardKey,omitempty"`
 	// Initialized is set once the control plane is.
 	Initialized bool `json:"initialized,omitempty"`
 	// Paused is set while the Cluster is paused.

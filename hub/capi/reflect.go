@@ -64,13 +64,17 @@ func (o original) reflectIn(mirror *v1alpha1.WorkloadCluster, last v1alpha1.Mirr
 	for key, value := range o.labels {
 		metav1.SetMetaDataLabel(&mirror.ObjectMeta, key, value)
 	}
+	if last.ShardKey {
+		delete(mirror.Annotations, shard.SveltosKey)
+	}
 	if o.shardKey != "" {
 		metav1.SetMetaDataAnnotation(&mirror.ObjectMeta, shard.SveltosKey, o.shardKey)
 	}
 	pausedByUser := mirror.Spec.Paused && (!last.Paused || last.PausedBefore)
 	mirror.Spec.Paused = o.paused || pausedByUser
 	record, _ := json.Marshal(v1alpha1.Mirror{ // It is strings and booleans.
-		Labels: slices.Sorted(maps.Keys(o.labels)), Initialized: o.initialized, Paused: o.paused, PausedBefore: o.paused && pausedByUser,
+		Labels: slices.Sorted(maps.Keys(o.labels)), ShardKey: o.shardKey != "",
+		Initialized: o.initialized, Paused: o.paused, PausedBefore: o.paused && pausedByUser,
 	})
 	metav1.SetMetaDataAnnotation(&mirror.ObjectMeta, v1alpha1.MirrorAnnotation, string(record))
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/hub/shard"
 	"mooring.dev/mooring/test/sandbox"
 )
 
@@ -121,6 +122,21 @@ var _ = Describe("A Cluster API Cluster", func() {
 		cluster.patch(ctx, "capi", `{metadata: {annotations: null}}`)
 		Eventually(ctx, one.get).Should(And(beWaiting("unset spec.paused"),
 			HaveField("Spec.Data", HaveKeyWithValue("size", "large")), HaveField("Spec.Agent.Placement", v1alpha1.PlacementHub)))
+	})
+
+	It("passes on its shard key and the loss of it, and leaves one that a user gave the mirror", func(ctx context.Context) {
+		haveKey := func(value string) OmegaMatcher {
+			return HaveField("Annotations", HaveKeyWithValue(shard.SveltosKey, value))
+		}
+		cluster := w.createOnHub(ctx, annotated(capiCluster("one"), shard.SveltosKey, "east"))
+		Eventually(ctx, one.get).Should(haveKey("east"))
+
+		cluster.patch(ctx, "user", `{metadata: {annotations: null}}`)
+		Eventually(ctx, one.get).Should(HaveField("Annotations", Not(HaveKey(shard.SveltosKey))))
+
+		one.patch(ctx, `{metadata: {annotations: {`+shard.SveltosKey+`: mine}}}`)
+		cluster.patch(ctx, "capi", `{metadata: {labels: {tier: gold}}}`)
+		Eventually(ctx, one.get).Should(And(HaveField("Labels", HaveKey("tier")), haveKey("mine")))
 	})
 
 	It("neither takes over nor deletes a WorkloadCluster of its name", func(ctx context.Context) {
