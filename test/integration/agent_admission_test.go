@@ -2,16 +2,11 @@ package integration
 
 import (
 	"context"
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/test/sandbox"
@@ -23,30 +18,12 @@ const mirroredAgentImage = "mirror.example.com/agent:1"
 // mirrorAgentImage has a webhook rewrite the image of each Deployment in the agent's namespace.
 func (w *world) mirrorAgentImage(ctx context.Context) {
 	GinkgoHelper()
-	server := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
-		var review admissionv1.AdmissionReview
-		if json.NewDecoder(request.Body).Decode(&review) != nil {
-			return
+	probe := with(deployment("probe", "probe:1"), "$NS-one", "metadata", "namespace")
+	admitThrough(ctx, w, "deployments", probe, func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
+		return admissionv1.AdmissionResponse{
+			Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch), Patch: fmt.Appendf(nil, `[{"op": "replace", "path": "%s/image", "value": %q}]`, mainContainer, mirroredAgentImage),
 		}
-		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
-			Patch: fmt.Appendf(nil, `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": %q}]`, mirroredAgentImage),
-		}
-		_ = json.NewEncoder(out).Encode(review)
-	}))
-	DeferCleanup(server.Close)
-	authority, err := json.Marshal(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	Expect(err).NotTo(HaveOccurred())
-	webhook := w.live(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: $NS},
-		webhooks: [{name: mirror.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: %q, caBundle: %s},
-		namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS-one}},
-		rules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}]}]}`, server.URL, authority))
-	webhook.create(ctx, "admin")
-	DeferCleanup(webhook.delete)
-	Eventually(ctx, func() (any, error) {
-		probe := w.live(with(deployment("probe", "probe:1"), "$NS-one", "metadata", "namespace")).declared
-		return probe, w.cluster.Client.Create(ctx, probe, client.DryRunAll)
-	}).Should(haveAt(mirroredAgentImage, "spec", "template", "spec", "containers", "0", "image"))
+	})
 }
 
 var _ = Describe("What the hub pushes", func() {

@@ -177,8 +177,7 @@ var _ = Describe("The CLI", func() {
 
 	It("abandons the deregistration of a cluster that does not answer", func(ctx context.Context) {
 		w := newWorld(ctx)
-		link, err := w.cluster.NewProxy()
-		Expect(err).NotTo(HaveOccurred())
+		link := w.newLink()
 		w.register(ctx, w.cluster, "one", func(r *sandbox.Registration) { r.Via, r.Agent.Placement = link, v1alpha1.PlacementHub })
 		w.deliver(ctx, "app", []string{configMap("settings", "1")}).awaitReady(ctx)
 		link.Close()

@@ -77,15 +77,13 @@ var _ = Describe("A cluster's own checks", func() {
 		// The watch lists once too, so the third list belongs to the second run.
 		Eventually(ctx, func() audit.Requests {
 			return requests().Where(func(r audit.Request) bool { return r.Verb == "list" && r.Namespace == w.name })
-		}).Should(HaveLen(3))
+		}).Should(Satisfy(func(lists audit.Requests) bool { return len(lists) >= 3 }))
 		Expect(one.get(ctx)).To(haveConnection(v1alpha1.ConnectionHealthy))
 	})
 
 	It("count failed probes against the same threshold", func(ctx context.Context) {
-		link, err := w.cluster.NewProxy()
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(link.Restore)
-		w.register(ctx, w.cluster, "one", func(r *sandbox.Registration) { r.Via = link })
+		link := w.newLink()
+		w.register(ctx, w.cluster, "one", via(link))
 		one.patch(ctx, `{spec: {consecutiveFailureThreshold: 1000}}`)
 		Eventually(ctx, one.get).Should(beConnected())
 

@@ -2,20 +2,12 @@ package integration
 
 import (
 	"context"
-	"encoding/pem"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,42 +88,6 @@ func (w *world) editedKubeconfig(edit func(*clientcmdapi.Cluster, *clientcmdapi.
 	edited, err := clientcmd.Write(*config)
 	Expect(err).NotTo(HaveOccurred())
 	return edited
-}
-
-// registerBehind registers the cluster "one" behind a front that sees each of the
-// hub's requests. Unless fault answers it and returns true, a request goes on to the API server.
-func (w *world) registerBehind(ctx context.Context, fault func(http.ResponseWriter, *http.Request) bool) {
-	GinkgoHelper()
-	w.registerBehindAs(ctx, w.cluster.Config(sandbox.HubUser).BearerToken, fault)
-}
-
-func (w *world) registerBehindAs(ctx context.Context, token string, fault func(http.ResponseWriter, *http.Request) bool) {
-	GinkgoHelper()
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: w.cluster.Address()})
-	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
-	var err error
-	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(w.cluster.Config(sandbox.HubUser)))
-	Expect(err).NotTo(HaveOccurred())
-	front := httptest.NewUnstartedServer(http.HandlerFunc(func(answer http.ResponseWriter, request *http.Request) {
-		if !fault(answer, request) {
-			forward.ServeHTTP(answer, request)
-		}
-	}))
-	front.EnableHTTP2, front.Config.ErrorLog = true, forward.ErrorLog
-	front.StartTLS()
-
-	one := w.registered("one")
-	one.setKubeconfig(ctx, w.editedKubeconfig(func(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
-		cluster.Server, user.Token = front.URL, token
-		cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
-	}))
-	one.create(ctx)
-	DeferCleanup(func(ctx context.Context) {
-		one.delete(ctx)
-		one.awaitGone(ctx)
-		front.CloseClientConnections()
-		front.Close()
-	})
 }
 
 // hubRequestsFromNow returns a function that lists what the hub has since asked of an API server.

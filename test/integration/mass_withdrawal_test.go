@@ -34,10 +34,10 @@ var _ = Describe("An edit that withdraws from most clusters", func() {
 		w = newWorld(ctx)
 		for _, name := range names {
 			home := &world{name: w.name + "-" + name}
-			cluster := w.register(ctx, w.cluster, name, func(r *sandbox.Registration) {
+			w.register(ctx, w.cluster, name, func(r *sandbox.Registration) {
 				r.Namespace, r.Labels["name"], r.Agent.Placement = home.name, name, v1alpha1.PlacementHub
 			})
-			DeferCleanup(func(ctx context.Context) error { return box.Management.Client.Delete(ctx, cluster) })
+			DeferCleanup(home.tearDown)
 			home.setSource(ctx, "app", w.expand(configMap(name, "1")))
 		}
 		p = w.deliver(ctx, "app", nil, leavingAfter(0))
@@ -127,8 +127,7 @@ var _ = Describe("A withdrawal that cannot finish", func() {
 
 	It("names a dead cluster, and is abandoned by annotating its summary", func(ctx context.Context) {
 		w := newWorld(ctx)
-		link, err := w.cluster.NewProxy()
-		Expect(err).NotTo(HaveOccurred())
+		link := w.newLink()
 		cluster := w.register(ctx, w.cluster, "one", func(r *sandbox.Registration) { r.Via, r.Agent.Placement = link, v1alpha1.PlacementHub })
 		p := w.deliver(ctx, "app", []string{configMap("settings", "1")})
 		p.awaitReady(ctx)

@@ -18,23 +18,12 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/test/sandbox"
 	"mooring.dev/mooring/test/sandbox/audit"
-	"mooring.dev/mooring/test/sandbox/proxy"
 )
 
 var _ = Describe("A registered cluster", func() {
 	var w *world
 	var one registered
 	settings := configMap("settings", "declared")
-	newLink := func() *proxy.Proxy {
-		GinkgoHelper()
-		link, err := w.cluster.NewProxy()
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(link.Restore)
-		return link
-	}
-	via := func(link *proxy.Proxy) func(*sandbox.Registration) {
-		return func(r *sandbox.Registration) { r.Via = link }
-	}
 
 	BeforeEach(func(ctx context.Context) {
 		w = newWorld(ctx)
@@ -72,7 +61,7 @@ var _ = Describe("A registered cluster", func() {
 	})
 
 	It("follows its kubeconfig through a bad rotation and a good one, without a write", func(ctx context.Context) {
-		old := newLink()
+		old := w.newLink()
 		w.register(ctx, w.cluster, "one", via(old))
 		p := w.deliver(ctx, "app", []string{settings})
 		p.awaitWatched(ctx)
@@ -129,7 +118,7 @@ var _ = Describe("A registered cluster", func() {
 	})
 
 	It("loses nothing while cut off, and is repaired on its return", func(ctx context.Context) {
-		link := newLink()
+		link := w.newLink()
 		w.register(ctx, w.cluster, "one", via(link))
 		p := w.deliver(ctx, "app", []string{settings, widgetCRD, widget("gear", 1)})
 		p.awaitWatched(ctx)
@@ -147,7 +136,7 @@ var _ = Describe("A registered cluster", func() {
 	})
 
 	It("holds up no other while it is frozen", func(ctx context.Context) {
-		link := newLink()
+		link := w.newLink()
 		w.register(ctx, w.cluster, "one", via(link))
 		w.register(ctx, box.Clusters[1], "two")
 		p := w.deliver(ctx, "app", []string{settings})
@@ -183,7 +172,7 @@ var _ = Describe("A registered cluster", func() {
 	)
 
 	It("keeps its agent from a second registration, even one that connects first after a restart", func(ctx context.Context) {
-		link := newLink()
+		link := w.newLink()
 		w.register(ctx, w.cluster, "one", via(link))
 		w.deliver(ctx, "app", []string{settings}).awaitWatched(ctx)
 		agent := w.live(pushedDeployment).mustGet(ctx).GetUID()
@@ -242,7 +231,7 @@ var _ = Describe("A registered cluster", func() {
 		})
 
 		It("while out of reach says so, and can be abandoned", func(ctx context.Context) {
-			link := newLink()
+			link := w.newLink()
 			w.register(ctx, w.cluster, "one", via(link), func(r *sandbox.Registration) { r.Agent.Placement = v1alpha1.PlacementHub })
 			Eventually(ctx, one.get).Should(beConnected())
 			link.Cut()

@@ -19,9 +19,6 @@ import (
 var _ = Describe("A rollout", func() {
 	var w *world
 	settings, other, web := configMap("settings", "1"), configMap("other", "1"), deployment("web", "web:1")
-	mode := func(mode v1alpha1.SyncMode) specEdit {
-		return func(spec *v1alpha1.ProfileSpec) { spec.SyncMode = mode }
-	}
 	// awaitHubPass returns once the hub has taken up everything that came before.
 	awaitHubPass := func(ctx context.Context, p *profile) {
 		GinkgoHelper()
@@ -71,7 +68,7 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("leaves drift until the next revision under Continuous", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", []string{settings, other}, mode(v1alpha1.SyncContinuous))
+		p := w.deliver(ctx, "app", []string{settings, other}, syncingBy(v1alpha1.SyncContinuous))
 		p.awaitWatched(ctx)
 
 		w.live(settings).patch(ctx, "intruder", `{data: {key: edited}}`)
@@ -85,7 +82,7 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("happens once on each cluster under OneTime, whatever restarts", func(ctx context.Context) {
-		p := w.deliver(ctx, "app", []string{settings}, mode(v1alpha1.SyncOneTime))
+		p := w.deliver(ctx, "app", []string{settings}, syncingBy(v1alpha1.SyncOneTime))
 		p.awaitWatched(ctx)
 		writes := w.addOnWritesFromNow()
 

@@ -84,17 +84,11 @@ func (f *stagedFleet) awaitAt(ctx context.Context, versions string, expected typ
 	Consistently(ctx, f.versions, "200ms").Should(Equal(versions))
 }
 
-func (p *profile) annotateProfile(ctx context.Context, key, value string) {
-	GinkgoHelper()
-	p.liveOn(box.Management, `{apiVersion: mooring.dev/v1alpha1, kind: ClusterProfile, metadata: {name: `+p.fullName+`}}`).
-		patch(ctx, sandbox.AdminUser, fmt.Sprintf(`{metadata: {annotations: {%q: %q}}}`, key, value))
-}
-
 func (p *profile) orderRollback(ctx context.Context) {
 	GinkgoHelper()
 	current, err := p.get(ctx)
 	Expect(err).NotTo(HaveOccurred())
-	p.annotateProfile(ctx, v1alpha1.RollbackAnnotation, current.Status.Rollout.ChangedAt.Format("2006-01-02T15:04:05.000000Z07:00"))
+	p.setAnnotation(ctx, v1alpha1.RollbackAnnotation, current.Status.Rollout.ChangedAt.Format(metav1.RFC3339Micro))
 }
 
 func haveStage(name string, state v1alpha1.StageState, texts ...string) types.GomegaMatcher {
@@ -116,7 +110,7 @@ var _ = Describe("A staged rollout", func() {
 		f := newStagedFleet(ctx, w, `{maxUpdate: 1}`, "east", "west")
 		f.publish(ctx, 2, "canary", "east", "west")
 		f.awaitAt(ctx, "211", haveStage("", v1alpha1.StageProgressing, "canary is taking the change"))
-		Expect(f.summaryOn(ctx, "west")).To(beWaiting(v1alpha1.ReasonWaitingForTurn))
+		Eventually(ctx, f.summaryOn).WithArguments("west").Should(beWaiting(v1alpha1.ReasonWaitingForTurn))
 
 		restartHub()
 		f.web("west").patch(ctx, "intruder", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:9"}]`)
@@ -131,13 +125,10 @@ var _ = Describe("A staged rollout", func() {
 	})
 
 	It("does not take the canary's health on the old revision for health on the new", func(ctx context.Context) {
-		link, err := w.cluster.NewProxy()
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(link.Close)
-		w.register(ctx, w.cluster, "canary", inStage("canary"), func(r *sandbox.Registration) { r.Via = link })
+		link := w.newLink()
+		w.register(ctx, w.cluster, "canary", inStage("canary"), via(link))
 		f := newStagedFleet(ctx, w, plain, "east")
 		link.Freeze()
-		DeferCleanup(link.Restore)
 		f.publish(ctx, 2, "canary")
 		f.awaitAt(ctx, "11", haveStage("prod", v1alpha1.StagePending))
 		link.Restore()
@@ -169,7 +160,7 @@ var _ = Describe("A staged rollout", func() {
 		f.awaitAt(ctx, "21", beStalled(v1alpha1.ReasonApprovalRequired, "mooring approve"))
 		current, err := f.get(ctx)
 		Expect(err).NotTo(HaveOccurred())
-		f.annotateProfile(ctx, v1alpha1.ApproveAnnotation, current.Status.AwaitingApproval[0])
+		f.setAnnotation(ctx, v1alpha1.ApproveAnnotation, current.Status.AwaitingApproval[0])
 		f.awaitAt(ctx, "22", beRolledOut())
 
 		f.publish(ctx, 3)
@@ -185,8 +176,11 @@ var _ = Describe("A staged rollout", func() {
 	})
 
 	It("halts at the progress deadline, and lets the fix through", func(ctx context.Context) {
-		f := newStagedFleet(ctx, w, `{maxUpdate: 2, rollout: {progressDeadline: 1s}}`, "east", "west")
+		f := newStagedFleet(ctx, w, `{maxUpdate: 2}`, "east", "west")
 		f.publish(ctx, 2, "canary", "east")
+		// The deadline comes second, so that it cannot halt the rollout before both have had their turn.
+		Eventually(ctx, f.versions).Should(Equal("221"))
+		f.amendSpec(ctx, `{rollout: {progressDeadline: 1s}}`)
 		f.awaitAt(ctx, "221", beStalled(v1alpha1.ReasonRolloutHalted, "progress deadline of 1s"))
 		f.heal(ctx, "east")
 		f.awaitAt(ctx, "221", HaveField("Status.Clusters.Ready", BeEquivalentTo(1)))
@@ -197,13 +191,10 @@ var _ = Describe("A staged rollout", func() {
 	})
 
 	It("skips an offline cluster, which catches up", func(ctx context.Context) {
-		link, err := w.cluster.NewProxy()
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(link.Close)
-		w.register(ctx, w.cluster, "canary", inStage("canary"), func(r *sandbox.Registration) { r.Via = link })
+		link := w.newLink()
+		w.register(ctx, w.cluster, "canary", inStage("canary"), via(link))
 		f := newStagedFleet(ctx, w, plain, "east")
 		link.Cut()
-		DeferCleanup(link.Restore)
 		f.publish(ctx, 2)
 		f.awaitAt(ctx, "11", haveStage("canary", v1alpha1.StageProgressing, "is skipped at"))
 		f.amendSpec(ctx, `{rollout: {skipOfflineAfter: 100ms, `+twoStages+`}}`, "", "")
@@ -302,7 +293,7 @@ var _ = Describe("An ordered rollback", func() {
 		Expect(h.live(configMap("undone", "")).lookUp(ctx)).To(Succeed())
 		Eventually(ctx, p.get).Should(And(beStalled(v1alpha1.ReasonRolledBack), HaveField("Annotations", BeEmpty())))
 
-		p.annotateProfile(ctx, v1alpha1.RollbackAnnotation, v1alpha1.RollbackUndo)
+		p.setAnnotation(ctx, v1alpha1.RollbackAnnotation, v1alpha1.RollbackUndo)
 		h.awaitValue(ctx, "settings", "2.0.0")
 		p.awaitReady(ctx)
 	})
