@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,9 +13,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -22,36 +22,39 @@ import (
 )
 
 const (
-	// With two profiles, mockClusters make more passes than the hub has workers.
-	mockClusters  = 200
+	// mockClusters outnumber the hub's 256 workers.
+	mockClusters = 260
+	// refusingClusters of them each refuse refusedObjects.
+	refusingClusters, refusedObjects = 200, 300
+
 	fleetPatience = 2 * time.Minute
 )
 
-// mockFleet is many registrations of one API server, behind a front that can fail them all.
+// mockFleet is many registrations of an API server of its own, behind a front that can fail them all.
 type mockFleet struct {
 	*world
-	// fault, if set, sees each request first, and returns true if it has dealt with it.
-	fault atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
+	fault atomic.Pointer[requestFault]
 }
 
-func (m *mockFleet) fail(fault func(http.ResponseWriter, *http.Request) bool) { m.fault.Store(&fault) }
+func (m *mockFleet) fail(fault requestFault) { m.fault.Store(&fault) }
 
 func newMockFleet(ctx context.Context) *mockFleet {
 	GinkgoHelper()
 	m := &mockFleet{world: newWorld(ctx)}
-	front, err := m.cluster.NewFront(func(answer http.ResponseWriter, request *http.Request, apiServer http.Handler) {
-		if fault := m.fault.Load(); fault == nil || !(*fault)(answer, request) {
-			apiServer.ServeHTTP(answer, request)
-		}
-	})
+	var err error
+	m.cluster, err = box.AddCluster(ctx, m.name)
 	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(m.cluster.Close)
+	front := m.newFront(func(answer http.ResponseWriter, request *http.Request) bool {
+		fault := m.fault.Load()
+		return fault != nil && (*fault)(answer, request)
+	})
 	DeferCleanup(func(ctx context.Context) {
 		// Without the hub, which would first try to reach each cluster.
 		hub.Kill()
 		defer startHub()
-		front.Close()
-		m.eachMock(func(cluster *v1alpha1.WorkloadCluster) error {
-			return box.Management.Client.Patch(ctx, cluster, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`)))
+		m.eachMock(mockClusters, func(cluster *v1alpha1.WorkloadCluster) error {
+			return client.IgnoreNotFound(box.Management.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
 		})
 		for _, kind := range []client.Object{&v1alpha1.WorkloadCluster{}, &v1alpha1.ClusterSummary{}} {
 			Expect(box.Management.Client.DeleteAllOf(ctx, kind, client.InNamespace(m.name))).To(Succeed())
@@ -59,29 +62,33 @@ func newMockFleet(ctx context.Context) *mockFleet {
 	})
 
 	m.registered("mock").setKubeconfig(ctx, m.cluster.KubeconfigVia(sandbox.HubUser, front.Address()))
-	m.eachMock(func(cluster *v1alpha1.WorkloadCluster) error {
+	m.eachMock(mockClusters, func(cluster *v1alpha1.WorkloadCluster) error {
 		cluster.Labels, cluster.Spec.KubeconfigRef.Name = map[string]string{"world": m.name}, "mock-kubeconfig"
 		cluster.Spec.Agent = v1alpha1.AgentSpec{Namespace: m.agentNamespace(cluster.Name), Placement: v1alpha1.PlacementHub}
 		if err := box.Management.Client.Create(ctx, cluster); err != nil {
 			return err
 		}
-		// All at once, they would be too much for their one API server.
-		return wait.PollUntilContextTimeout(ctx, time.Second/5, fleetPatience, false, func(ctx context.Context) (bool, error) {
-			err := box.Management.Client.Get(ctx, client.ObjectKeyFromObject(cluster), cluster)
-			return meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ReadyCondition), err
-		})
+		return awaitMock(ctx, m.registered(cluster.Name).get, beConnected())
 	})
 	return m
 }
 
-func (m *mockFleet) eachMock(do func(*v1alpha1.WorkloadCluster) error) {
+// eachMock takes a few clusters at a time. All at once, they would be too much for their one API server.
+func (m *mockFleet) eachMock(count int, do func(*v1alpha1.WorkloadCluster) error) {
 	GinkgoHelper()
-	var all errgroup.Group
+	all, failed := errgroup.WithContext(context.Background())
 	all.SetLimit(16)
-	for i := range mockClusters {
+	for i := 0; i < count && failed.Err() == nil; i++ {
 		all.Go(func() error { return do(m.registered(fmt.Sprintf("mock-%03d", i)).stub()) })
 	}
 	Expect(all.Wait()).To(Succeed())
+}
+
+// awaitMock is Eventually for a goroutine other than the spec's.
+func awaitMock[T any](ctx context.Context, get func(context.Context) (T, error), expected OmegaMatcher) (err error) {
+	NewGomega(func(message string, _ ...int) { err = errors.New(message) }).
+		Eventually(ctx, get).WithTimeout(fleetPatience).WithPolling(time.Second / 5).Should(expected)
+	return err
 }
 
 func (p *profile) listSummaries(ctx context.Context) ([]v1alpha1.ClusterSummary, error) {
@@ -102,38 +109,43 @@ var _ = Describe("A large fleet", Ordered, Serial, func() {
 	BeforeAll(func(ctx context.Context) { m = newMockFleet(ctx) })
 
 	It("keeps every status small when all clusters refuse all objects at length", func(ctx context.Context) {
+		var refusals atomic.Int32
 		m.fail(func(answer http.ResponseWriter, request *http.Request) bool {
 			if request.Method != http.MethodPatch || !strings.Contains(request.URL.Path, "/configmaps/refused-") {
 				return false
 			}
+			refusals.Add(1)
 			answer.Header().Set("Content-Type", "application/json")
 			answer.WriteHeader(http.StatusBadRequest)
 			_ = json.NewEncoder(answer).Encode(metav1.Status{
 				TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure, Code: http.StatusBadRequest,
-				Reason: metav1.StatusReasonBadRequest, Message: "admission webhook denied the request: " + strings.Repeat("not here ", 500),
+				Reason: metav1.StatusReasonBadRequest, Message: "admission webhook denied the request: " + strings.Repeat("not here ", 200),
 			})
 			return true
 		})
-		// Eleven objects fill a sample of ten. One cluster has 300, to show that more add nothing.
-		m.setSource(ctx, "refused", `{{ range until (ternary 300 11 (eq .Cluster.metadata.name "mock-000")) }}
+		m.storeTemplate(ctx, "refused", fmt.Sprintf(`{{ range until %d }}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: refused-{{ . }}, namespace: $NS-{{ $.Cluster.metadata.name }} }}
-{{ end }}`)
-		m.liveOn(box.Management, configMap("refused", "")).patch(ctx, sandbox.AdminUser, `{metadata: {annotations: {mooring.dev/template: "true"}}}`)
-		p := m.createProfile(ctx, "refused", func(spec *v1alpha1.ProfileSpec) {
-			spec.PolicyRefs = []v1alpha1.PolicyRef{{SourceRef: v1alpha1.SourceRef{Kind: v1alpha1.KindConfigMap, Name: "refused"}}}
+{{ end }}`, refusedObjects))
+		// Each object is tried once, as retries would multiply the 60,000 requests.
+		p := m.profileFromYAML(ctx, `{maxConsecutiveFailures: 1, clusterSelector: {matchLabels: {refuses: all}}, policyRefs: [{kind: ConfigMap, name: refused}]}`)
+		m.eachMock(refusingClusters, func(cluster *v1alpha1.WorkloadCluster) error {
+			if err := box.Management.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"refuses":"all"}}}`))); err != nil {
+				return err
+			}
+			return awaitMock(ctx, func(ctx context.Context) (*v1alpha1.ClusterSummary, error) { return p.summaryOn(ctx, cluster.Name) }, beStalled("not here"))
 		})
-		Eventually(ctx, p.get).WithTimeout(fleetPatience).WithPolling(time.Second / 4).Should(HaveField("Status.Clusters.Stalled", BeEquivalentTo(mockClusters)))
+		Eventually(ctx, p.get).WithTimeout(fleetPatience).WithPolling(time.Second / 4).Should(HaveField("Status.Clusters.Stalled", BeEquivalentTo(refusingClusters)))
 
 		Expect(p.get(ctx)).To(And(beStalled("not here"), HaveField("Status.NotReady", HaveLen(v1alpha1.MaxExamples)),
 			HaveField("Status", WithTransform(encodedSize, BeNumerically("<", 24<<10)))))
-		Expect(p.listSummaries(ctx)).To(And(HaveLen(mockClusters), HaveEach(And(
+		Expect(p.listSummaries(ctx)).To(And(HaveLen(refusingClusters), HaveEach(And(
+			HaveField("Status.Objects", And(HaveField("Desired", BeEquivalentTo(refusedObjects)), HaveField("Applied", BeZero()))),
 			HaveField("Status.Pending", HaveLen(v1alpha1.MaxExamples)), HaveField("Status", WithTransform(encodedSize, BeNumerically("<", 24<<10)))))))
-		Expect(p.summaryOn(ctx, "mock-000")).To(HaveField("Status.Objects.Desired", BeEquivalentTo(300)))
-		p.edit(ctx, func(spec *v1alpha1.ProfileSpec) { spec.Paused = true })
+		Expect(refusals.Load()).To(BeNumerically(">=", refusingClusters*refusedObjects))
 	})
 
-	It("serves a good cluster while more passes hang than there are workers, and shows the dead as unknown", func(ctx context.Context) {
+	It("serves a good cluster while more clusters hang than there are workers, and shows the dead as unknown", func(ctx context.Context) {
 		good := oneCluster(ctx)
 		kept := configMap("kept", "declared")
 		good.deliver(ctx, "kept", []string{kept}).awaitWatched(ctx)
@@ -160,8 +172,7 @@ var _ = Describe("A large fleet", Ordered, Serial, func() {
 			panic(http.ErrAbortHandler)
 		})
 		stuck := m.deliver(ctx, "stuck", []string{configMap("stuck", "declared")})
-		m.deliver(ctx, "stuck-too", []string{configMap("stuck-too", "declared")})
-		Eventually(ctx, hanging.Load).Should(BeEquivalentTo(2 * mockClusters))
+		Eventually(ctx, hanging.Load).Should(BeNumerically(">=", mockClusters))
 
 		good.deliver(ctx, "new", []string{configMap("new", "declared")}).awaitReady(ctx)
 		good.proveEnforced(ctx, kept)
