@@ -59,16 +59,17 @@ var _ = Describe("A chart that waits or fails", func() {
 
 	DescribeTable("is rolled back, and stays so", func(ctx context.Context, options string, culprit func() string) {
 		const history = "1 superseded, 2 failed, 3 deployed"
-		chart := h.chart("app", options, `options: {timeout: 2s, upgradeOptions: {maxHistory: 0}}`)
+		chart := h.chart("app", options)
 		added, rollback := configMap("added", ""), asHook(configMap("rollback", ""), "post-rollback")
 		h.cluster.Exempt(sandbox.Deployment(h.name, "stuck"))
 		h.publish("app", "1.0.0", settings, randomSecret, rollback, deployment("web", "web:1"))
 		h.publish("app", "2.0.0", settings, randomSecret, added, culprit(), deployment("web", "web:2"))
 		p := h.install(ctx, chart)
-		p.awaitReady(ctx)
+		p.awaitWatched(ctx)
 		password := h.password(ctx)
 
-		chart.ChartVersion = "2.0.0"
+		// The install has no short timeout, which a slow start of the agent would use up.
+		chart = h.chart("app", options, `{chartVersion: 2.0.0, options: {timeout: 2s, upgradeOptions: {maxHistory: 0}}}`)
 		p.edit(ctx, withHelmCharts(chart))
 		h.awaitHistory(ctx, "app", history)
 		Eventually(ctx, h.live(added).lookUp).Should(beNotFound())

@@ -44,17 +44,8 @@ var _ = Describe("A steady fleet", func() {
 	notLatecomer := func(r audit.Request) bool { return !strings.Contains(r.URI+r.Name, "latecomer") }
 
 	BeforeEach(func(ctx context.Context) {
-		// Earlier specs' worlds must have left the hub.
-		Eventually(ctx, func() (int, error) {
-			var clusters v1alpha1.WorkloadClusterList
-			var profiles v1alpha1.ClusterProfileList
-			if err := box.Management.Client.List(ctx, &clusters); err != nil {
-				return 0, err
-			}
-			err := box.Management.Client.List(ctx, &profiles)
-			return len(clusters.Items) + len(profiles.Items), err
-		}).WithTimeout(time.Minute).Should(BeZero())
-
+		// A hub that has run for a while renews its watches, and probes the management cluster once it has delivered there.
+		restartHub()
 		w = oneCluster(ctx)
 		w.register(ctx, box.Clusters[1], "two", func(r *sandbox.Registration) { r.Agent.Placement = v1alpha1.PlacementHub })
 		p = w.deliver(ctx, "app", []string{namespace("$NS"), settings, secret("password", "x"), service("web"), deployment("web", "web:1"), widgetCRD, widget("gear", 1)})

@@ -110,7 +110,7 @@ func (w *world) expectHubAtRest(ctx context.Context) {
 	Eventually(ctx, func(g Gomega) {
 		mark := w.cluster.Audit.Mark()
 		g.Consistently(func() audit.Requests { return w.hubRequestsSince(mark) }).Should(BeEmpty())
-	}).WithTimeout(10 * time.Second).Should(Succeed())
+	}).Should(Succeed())
 }
 
 // dependingOn annotates a document to depend on the objects that others declare.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -161,7 +163,8 @@ func (p *profile) awaitWatched(ctx context.Context) {
 // update reads an object, edits it and writes it back.
 func update(ctx context.Context, cluster *sandbox.Cluster, object client.Object, edit func(), options ...client.UpdateOption) {
 	GinkgoHelper()
-	Expect(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	// The hub may be writing the object's status many times a second.
+	Expect(retry.RetryOnConflict(wait.Backoff{Steps: 200, Duration: 10 * time.Millisecond, Jitter: 4}, func() error {
 		if err := cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 			return err
 		}
@@ -170,29 +173,51 @@ func update(ctx context.Context, cluster *sandbox.Cluster, object client.Object,
 	})).To(Succeed())
 }
 
-// tearDown takes the world off the hub without ceremony, and shows its state if the spec failed.
+// listOnHub lists the world's objects that the hub works on. Clusters come first.
+func (w *world) listOnHub(ctx context.Context) (objects []client.Object, err error) {
+	here, labelled := client.InNamespace(w.name), client.MatchingLabels{"world": w.name}
+	for _, kind := range []struct {
+		list  client.ObjectList
+		which client.ListOption
+	}{
+		{&v1alpha1.WorkloadClusterList{}, here}, {&v1alpha1.ClusterProfileList{}, labelled},
+		{&v1alpha1.ProfileList{}, here}, {&v1alpha1.ClusterSummaryList{}, here},
+	} {
+		if err := box.Management.Client.List(ctx, kind.list, kind.which); err != nil {
+			return nil, err
+		}
+		items, err := meta.ExtractList(kind.list)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			object, _ := item.(client.Object)
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+// tearDown takes the world off the hub, and shows its state if the spec failed. It waits
+// until the hub is done with that, so that the next spec meets none of its objects or requests.
 func (w *world) tearDown(ctx context.Context) {
-	hubSide := box.Management.Client
-	var summaries v1alpha1.ClusterSummaryList
-	var profiles v1alpha1.ClusterProfileList
-	var clusters v1alpha1.WorkloadClusterList
-	Expect(hubSide.List(ctx, &summaries, client.InNamespace(w.name))).To(Succeed())
-	Expect(hubSide.List(ctx, &profiles, client.MatchingLabels{"world": w.name})).To(Succeed())
-	Expect(hubSide.List(ctx, &clusters, client.InNamespace(w.name))).To(Succeed())
+	objects, err := w.listOnHub(ctx)
+	Expect(err).NotTo(HaveOccurred())
 	if CurrentSpecReport().Failed() {
-		for _, summary := range summaries.Items {
-			status, _ := yaml.Marshal(summary.Status)
-			fmt.Fprintf(GinkgoWriter, "--- ClusterSummary %s\n%s", summary.Name, status)
+		for _, object := range objects {
+			if summary, ok := object.(*v1alpha1.ClusterSummary); ok {
+				status, _ := yaml.Marshal(summary.Status)
+				fmt.Fprintf(GinkgoWriter, "--- ClusterSummary %s\n%s", summary.Name, status)
+			}
 		}
 		fmt.Fprintf(GinkgoWriter, "--- The hub's log ends\n%s\n", hub.Log.Tail(10))
 	}
-	// Clusters go first: deregistering stops their agents and withdraws nothing.
-	for _, list := range []client.ObjectList{&clusters, &profiles} {
-		items, err := meta.ExtractList(list)
-		Expect(err).NotTo(HaveOccurred())
-		for _, item := range items {
-			object, _ := item.(client.Object)
-			Expect(client.IgnoreNotFound(hubSide.Delete(ctx, object))).To(Succeed())
+	// Deregistering stops the agents and withdraws nothing. The summaries are the hub's to delete.
+	for _, object := range objects {
+		if _, summary := object.(*v1alpha1.ClusterSummary); !summary {
+			Expect(client.IgnoreNotFound(box.Management.Client.Delete(ctx, object))).To(Succeed())
 		}
 	}
+	// The hub gives up on a cluster that is out of reach after 30 seconds.
+	Eventually(ctx, w.listOnHub).WithTimeout(time.Minute).Should(BeEmpty())
 }
