@@ -20,6 +20,7 @@ import (
 func TestChart(t *testing.T) {
 	s := newSite(t)
 	s.step("bad values are refused", site.testBadValues)
+	s.step("the notes warn while either image has no registry", site.testNotes)
 	s.step("installs with no values, and upgrades its CRDs", site.testInstall)
 	s.step("the pod meets the restricted standard", site.testPodSecurity)
 	s.step("viewers read, and editing is not handed to every namespace's editors", site.testUserRoles)
@@ -64,6 +65,16 @@ func (s site) testBadValues() {
 	} {
 		s.Expect(s.tryHelm("template", s.chart(), "--set", value)).Error().To(MatchError(ContainSubstring(complaint)), value)
 	}
+}
+
+func (s site) testNotes() {
+	const warning = "image.registry is not set"
+	notes := func(values string) string {
+		return s.helm("install", "mooring", s.chart(), "--dry-run=client", "--set", "crds.install=false,"+values)
+	}
+	s.Expect(notes("hub.image=example.com/hub:v1")).To(ContainSubstring(warning))
+	s.Expect(notes("hub.image=example.com/hub:v1,agent.image=example.com/agent:v1")).NotTo(ContainSubstring(warning))
+	s.Expect(notes("image.registry=example.com")).NotTo(ContainSubstring(warning))
 }
 
 func (s site) testInstall() {
