@@ -85,7 +85,7 @@ func (c *Composer) Compose(ctx context.Context, request *Request) (*render.Rende
 	if request.Memory.cluster != s.next.cluster {
 		*request.Memory = Memory{}
 	}
-	s.facts = &facts{request: request, resources: map[string]*resource{}}
+	s.facts = newFacts(request)
 	defer func() { *request.Memory = s.next }()
 
 	err := s.loadResources(ctx)

@@ -123,7 +123,7 @@ func TestAFailureStandsOnlyWhileItsAnswersDo(t *testing.T) {
 	g, composer, builds := NewWithT(t), &Composer{}, 0
 	request := requestFor(t, plainSpec(), "", "first", "east")
 	pass := func() error {
-		s := &session{Composer: composer, Request: request, facts: &facts{request: request}, finisher: &finisher{}}
+		s := &session{Composer: composer, Request: request, facts: newFacts(request), finisher: &finisher{}}
 		s.next = Memory{pins: map[string]pins{}, drafts: map[string]draft{}}
 		_, err := s.output(t.Context(), recipe{source: "chart", basis: "basis", build: func(cluster *asking) (*render.Output, error) {
 			if builds++; cluster.KubeVersion() == "v1.34.0" {

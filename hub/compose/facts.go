@@ -34,11 +34,29 @@ const (
 
 // facts answers those questions, each with a short text that changes when the answer does.
 type facts struct {
-	request   *Request
-	resources map[string]*resource
-	lastAsked map[string]string
+	request     *Request
+	resources   map[string]*resource
+	lastAsked   map[string]string
+	clusterHash func() (string, error)
 	// clusterAPI holds the Cluster API objects that were asked for, by the field under which templates see them.
 	clusterAPI map[string]map[string]any
+}
+
+func newFacts(request *Request) *facts {
+	f := &facts{request: request, resources: map[string]*resource{}}
+	f.clusterHash = sync.OnceValues(f.hashCluster)
+	return f
+}
+
+func (f *facts) hashCluster() (string, error) {
+	// A returning hub registers the cluster anew, and that alone must not replace generated passwords.
+	cluster := f.cluster()
+	cluster.UID, cluster.CreationTimestamp = "", metav1.Time{}
+	encoded, err := json.Marshal(cluster)
+	if v1alpha1.MirrorOf(f.request.Cluster) != nil {
+		return render.Hash(encoded, []byte(v1alpha1.MirrorAnnotation)), err
+	}
+	return render.Hash(encoded), err
 }
 
 func (f *facts) answer(ctx context.Context, question string) (string, error) {
@@ -54,14 +72,7 @@ func (f *facts) answer(ctx context.Context, question string) (string, error) {
 	}
 	switch question {
 	case askCluster:
-		// A returning hub registers the cluster anew, and that alone must not replace generated passwords.
-		cluster := f.cluster()
-		cluster.UID, cluster.CreationTimestamp = "", metav1.Time{}
-		encoded, err := json.Marshal(cluster)
-		if v1alpha1.MirrorOf(f.request.Cluster) != nil {
-			return render.Hash(encoded, []byte(v1alpha1.MirrorAnnotation)), err
-		}
-		return render.Hash(encoded), err
+		return f.clusterHash()
 	case askKubeVersion:
 		return f.request.Connection.Identity.Version, nil
 	case askAllAPIs:

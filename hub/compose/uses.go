@@ -21,7 +21,7 @@ type Uses struct {
 // UsesOf says what Compose would read, without fetching it or asking the cluster. A name whose template fails stays as written.
 func UsesOf(ctx context.Context, spec *v1alpha1.ProfileSpec, cluster *v1alpha1.WorkloadCluster, sources *source.Reading) Uses {
 	request := &Request{Spec: spec, Cluster: cluster, Sources: sources, Memory: &Memory{}}
-	s := &session{Request: request, facts: &facts{request: request}, next: Memory{evaluations: map[evaluationKey]*evaluation{}}}
+	s := &session{Request: request, facts: newFacts(request), next: Memory{evaluations: map[evaluationKey]*evaluation{}}}
 	named := func(kind, namespace, name string) source.Ref {
 		if expandedNamespace, expanded, err := s.names(ctx, namespace, name); err == nil {
 			namespace, name = expandedNamespace, expanded

@@ -65,7 +65,7 @@ func (c *Capabilities) expire(ctx context.Context, touched <-chan struct{}, chan
 			return
 		case <-touched:
 		}
-		pause(ctx, lag, nil)
+		pause(ctx, lag, nil, nil)
 		c.mu.Lock()
 		maps.DeleteFunc(c.kinds, func(served schema.GroupVersion, _ []string) bool { return strings.Contains(served.Group, ".") })
 		c.stale = true

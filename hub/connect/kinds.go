@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,6 +32,8 @@ func CRDs() schema.GroupVersionResource {
 // use, so a cluster with hundreds of CRDs, or a broken aggregated API, costs nothing.
 type Kinds struct {
 	client rest.Interface
+	// asking spares the profiles of a cluster that has just connected a request each.
+	asking singleflight.Group
 
 	mu    sync.Mutex
 	known map[schema.GroupVersionKind]Mapping
@@ -50,7 +53,8 @@ func (k *Kinds) Resolve(ctx context.Context, kinds ...schema.GroupVersionKind) (
 	fetches.SetLimit(16)
 	for _, groupVersion := range missing {
 		fetches.Go(func() error {
-			if err := k.fetch(ctx, groupVersion); !apierrors.IsServiceUnavailable(err) {
+			_, err, _ := k.asking.Do(groupVersion.String(), func() (any, error) { return nil, k.fetch(ctx, groupVersion) })
+			if !apierrors.IsServiceUnavailable(err) {
 				return err
 			}
 			return nil // An aggregated API whose server is yet to come, perhaps from this very profile.

@@ -104,7 +104,7 @@ func (l *Link) serve(ctx context.Context) (err error) {
 		if identity != connection.Identity {
 			return ErrChanged
 		}
-		pause(ctx, probeSpacing, nil)
+		pause(ctx, probeSpacing, nil, nil)
 	}
 	return ctx.Err()
 }
@@ -138,23 +138,19 @@ func (l *Link) lost(ctx context.Context, err error) error {
 
 // idle is a pause that a new token also ends.
 func (l *Link) idle(ctx context.Context, duration time.Duration, signal <-chan struct{}) bool {
-	if l.Hooks.Credentials == nil {
-		return pause(ctx, duration, signal)
+	var replaced <-chan struct{}
+	if l.Hooks.Credentials != nil {
+		replaced = l.Hooks.Credentials.Replaced()
 	}
-	select {
-	case <-ctx.Done():
-	case <-signal:
-	case <-l.Hooks.Credentials.Replaced():
-	case <-time.After(duration):
-	}
-	return ctx.Err() == nil
+	return pause(ctx, duration, signal, replaced)
 }
 
-// pause waits for the duration or a signal, and reports whether ctx still lives.
-func pause(ctx context.Context, duration time.Duration, signal <-chan struct{}) bool {
+// pause waits for the duration or either signal, and reports whether ctx still lives.
+func pause(ctx context.Context, duration time.Duration, signal, other <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():
 	case <-signal:
+	case <-other:
 	case <-time.After(duration):
 	}
 	return ctx.Err() == nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,6 +27,15 @@ type profileReconciler struct {
 	live    client.Reader
 	records *profileRecords
 	turns   turns
+	sizes   sync.Map // of a profile's client.ObjectKey to its number of summaries
+}
+
+// tallyDelay folds a burst of changes to summaries into one write of their profile's
+// status. It grows with their number, or the tallies of a rollout would cost its square.
+func (r *profileReconciler) tallyDelay(profile client.ObjectKey) time.Duration {
+	stored, _ := r.sizes.Load(profile)
+	summaries, _ := stored.(int)
+	return 25*time.Millisecond + min(time.Duration(summaries)*time.Millisecond, time.Second)
 }
 
 func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -37,7 +47,8 @@ func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if err := r.client.List(ctx, &summaries, client.MatchingFields{byProfile: request.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	if profile == nil {
+	if r.sizes.Store(request.NamespacedName, len(summaries.Items)); profile == nil {
+		r.sizes.Delete(request.NamespacedName)
 		r.turns.forget(request.NamespacedName)
 		return resultOf(time.Time{}, r.dropOrphans(ctx, request.NamespacedName, summaries.Items))
 	}

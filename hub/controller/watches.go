@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,8 +27,6 @@ const (
 
 	// A worker is a goroutine that mostly waits for a cluster, so there can be many.
 	summaryWorkers = 256
-	// tallyDelay folds a burst of changes to summaries into one write of their profile's status.
-	tallyDelay = 25 * time.Millisecond
 )
 
 func summaryKey(cluster fleet.Key, profile string) client.ObjectKey {
@@ -83,7 +80,7 @@ func setupProfiles(mgr manager.Manager) error {
 	})
 	tally := func(object client.Object, q queue) {
 		if summary, ok := object.(*v1alpha1.ClusterSummary); ok {
-			q.AddAfter(reconcile.Request{NamespacedName: summary.ProfileKey()}, tallyDelay)
+			q.AddAfter(reconcile.Request{NamespacedName: summary.ProfileKey()}, r.tallyDelay(summary.ProfileKey()))
 		}
 	}
 	return builder.ControllerManagedBy(mgr).Named("clusterprofile").

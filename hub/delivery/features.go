@@ -49,6 +49,9 @@ func (list checkList) gating(feature string, spec *v1alpha1.ProfileSpec) checkLi
 // pastGate returns as much of a placed render as the checks let through, placed likewise, or nil.
 // A feature whose checks do not pass stays as it is stored.
 func (p *pass) pastGate(ctx context.Context, next *render.Render, gate checkList) *render.Render {
+	if len(gate.programs) == 0 && gate.invalid == nil {
+		return next
+	}
 	if !p.passes(ctx, gate.gating("", p.order.Spec)) {
 		return nil
 	}

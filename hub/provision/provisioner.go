@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -41,6 +42,8 @@ type verification struct {
 	// latest is the newest resourceVersion that the watch has shown.
 	latest string
 }
+
+func (v verification) outdated() bool { return follow.Newer(v.latest, v.resourceVersion) }
 
 // Status says how the pushed objects stand.
 type Status struct {
@@ -81,23 +84,28 @@ func (p *Provisioner) Status() Status {
 
 // Run keeps the agent in place until ctx ends. watched lists the resources that it must be able to watch.
 func (p *Provisioner) Run(ctx context.Context, watched func() []metav1.GroupResource, statusChanged func()) {
-	wanted := func() [][]piece {
-		return append([][]piece{p.agent.foundation(p.definitions)}, p.agent.stages(watched())...)
+	wanted := func(resources []metav1.GroupResource) [][]piece {
+		return append([][]piece{p.agent.foundation(p.definitions)}, p.agent.stages(resources)...)
 	}
-	for _, piece := range slices.Concat(wanted()...) {
+	for _, piece := range slices.Concat(wanted(nil)...) {
 		if piece.body != nil {
 			go p.follow(ctx, piece.address)
 		}
 	}
 	var reported Status
-	for failures := 0; ctx.Err() == nil; {
+	var granted []metav1.GroupResource
+	for failures, pushed := 0, false; ctx.Err() == nil; {
 		var retry <-chan time.Time
 		var failure string
-		if err := p.push(ctx, wanted()...); err != nil {
-			failures++
-			failure, retry = err.Error(), time.After(problem.Backoff(failures, 100*time.Millisecond, time.Minute))
-		} else {
-			failures = 0
+		// Most kicks change nothing, and the pieces are too large to keep for a whole fleet.
+		if resources := watched(); !pushed || !slices.Equal(resources, granted) || p.touched() {
+			err := p.push(ctx, wanted(resources)...)
+			if granted, pushed = resources, err == nil; pushed {
+				failures = 0
+			} else {
+				failures++
+				failure, retry = err.Error(), time.After(problem.Backoff(failures, 100*time.Millisecond, time.Minute))
+			}
 		}
 		p.mu.Lock()
 		p.status.Failure = failure
@@ -114,6 +122,13 @@ func (p *Provisioner) Run(ctx context.Context, watched func() []metav1.GroupReso
 	}
 }
 
+// touched reports whether a watch has shown a change that nobody has looked at.
+func (p *Provisioner) touched() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.verified)), verification.outdated)
+}
+
 func (p *Provisioner) follow(ctx context.Context, at address) {
 	seen := func(resourceVersion string) {
 		p.mu.Lock()
@@ -121,7 +136,7 @@ func (p *Provisioner) follow(ctx context.Context, at address) {
 		state := p.verified[at]
 		state.latest = resourceVersion
 		p.verified[at] = state
-		if follow.Newer(resourceVersion, state.resourceVersion) {
+		if state.outdated() {
 			p.Kick()
 		}
 	}
@@ -145,7 +160,7 @@ func (p *Provisioner) pushOne(ctx context.Context, piece piece) error {
 	p.mu.Lock()
 	state := p.verified[piece.address]
 	p.mu.Unlock()
-	if state.content == piece.content && !follow.Newer(state.latest, state.resourceVersion) {
+	if state.content == piece.content && !state.outdated() {
 		return nil
 	}
 	if err := p.pace.Wait(ctx); err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -38,9 +39,8 @@ type Render struct {
 	Objects  []*Object
 	Warnings []string
 
-	// byName leaves out the namespace, since only a cluster can say whether it counts.
-	byName map[v1alpha1.ObjectKey][]int
-	byKey  map[v1alpha1.ObjectKey]int
+	// sorted has the objects in the order of compareKeys. A large fleet has many small renders, for which a map is large.
+	sorted []*Object
 }
 
 // Assemble joins the parts. An object may be declared twice if the two are
@@ -51,7 +51,8 @@ func Assemble(in Inputs) (*Render, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Render{Inputs: in, Revision: in.Revision(), byName: map[v1alpha1.ObjectKey][]int{}, byKey: map[v1alpha1.ObjectKey]int{}}
+	r := &Render{Inputs: in, Revision: in.Revision()}
+	places := map[v1alpha1.ObjectKey]int{}
 	for _, part := range in.Parts {
 		for _, warning := range part.Output.Warnings {
 			r.Warnings = append(r.Warnings, part.Source+", "+warning)
@@ -62,22 +63,35 @@ func Assemble(in Inputs) (*Render, error) {
 			if !IsMilestone(manifest.Key) {
 				object.Exclusions = exclusions.of(manifest)
 			}
-			if err := r.add(object); err != nil {
+			if err := r.add(object, places); err != nil {
 				return nil, err
 			}
 		}
 	}
+	r.sorted = slices.Clone(r.Objects)
+	slices.SortFunc(r.sorted, func(a, b *Object) int { return compareKeys(a.defaultedKey(), b.defaultedKey()) })
 	return r, nil
 }
 
-func (r *Render) add(object *Object) error {
-	key := object.Manifest.Key
+func (o *Object) defaultedKey() v1alpha1.ObjectKey {
+	key := o.Manifest.Key
 	key.Namespace = cmp.Or(key.Namespace, metav1.NamespaceDefault)
-	at, repeated := r.byKey[key]
+	return key
+}
+
+// compareKeys looks at the namespace last, since only a cluster can say whether it counts.
+func compareKeys(a, b v1alpha1.ObjectKey) int {
+	if order := strings.Compare(a.Name, b.Name); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Group, b.Group), strings.Compare(a.Namespace, b.Namespace))
+}
+
+func (r *Render) add(object *Object, places map[v1alpha1.ObjectKey]int) error {
+	key := object.defaultedKey()
+	at, repeated := places[key]
 	if !repeated {
-		r.byKey[key] = len(r.Objects)
-		key.Namespace = ""
-		r.byName[key] = append(r.byName[key], len(r.Objects))
+		places[key] = len(r.Objects)
 		r.Objects = append(r.Objects, object)
 		return nil
 	}
@@ -109,11 +123,13 @@ func (r *Render) Find(key v1alpha1.ObjectKey) *Object {
 	if r == nil {
 		return nil
 	}
-	if at, found := r.byKey[key]; found {
-		return r.Objects[at]
+	at, found := slices.BinarySearchFunc(r.sorted, key, func(o *Object, key v1alpha1.ObjectKey) int { return compareKeys(o.defaultedKey(), key) })
+	if !found && key.Namespace == "" && at < len(r.sorted) {
+		next := r.sorted[at].Manifest.Key
+		found = next.Name == key.Name && next.GroupKind() == key.GroupKind()
 	}
-	if candidates := r.byName[key]; len(candidates) > 0 {
-		return r.Objects[candidates[0]]
+	if found {
+		return r.sorted[at]
 	}
 	return nil
 }

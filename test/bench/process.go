@@ -25,18 +25,23 @@ func peakMiB(pid int) (float64, error) {
 	return float64(status.VmHWM) / (1 << 20), err
 }
 
-// awaitIdleProcess waits for a second in which a process uses less than a twentieth of a core.
-func awaitIdleProcess(ctx context.Context, pid int) error {
+func cpuSeconds(pid int) (float64, error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	for used := -1.0; ; {
-		stat, err := process.Stat()
-		if err != nil || stat.CPUTime()-used < 0.05 {
+	stat, err := process.Stat()
+	return stat.CPUTime(), err
+}
+
+// awaitIdleProcess waits for a second in which a process uses less than a twentieth of a core.
+func awaitIdleProcess(ctx context.Context, pid int) error {
+	for before := -1.0; ; {
+		used, err := cpuSeconds(pid)
+		if err != nil || used-before < 0.05 {
 			return err
 		}
-		used = stat.CPUTime()
+		before = used
 		if err := pause(ctx, time.Second); err != nil {
 			return err
 		}

@@ -81,10 +81,15 @@ func (f *fleet) measureBurst(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, took, err := f.timeBurst(ctx, f.newRotation(delivered).on(m).victims, func(context.Context, *victim) error { return nil })
+	var took float64
+	requests, err := f.count(ctx, func() (err error) {
+		_, took, err = f.timeBurst(ctx, f.newRotation(delivered).on(m).victims, func(context.Context, *victim) error { return nil })
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
+	progress("burst: %s", breakdown(requests))
 	return []row{
 		{name: fmt.Sprintf("%d edits at once, until all are back", burstSize), unit: milliseconds, figure: took, floor: floor},
 		{name: "The same, less the time of the edits alone", unit: milliseconds, figure: took - edits, floor: floor - edits, targets: []target{timesFloor(2)}},
