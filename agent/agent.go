@@ -6,7 +6,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 	"time"
@@ -15,14 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"mooring.dev/mooring/agent/report"
+	"mooring.dev/mooring/agent/summaries"
 	"mooring.dev/mooring/agent/watch"
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
@@ -43,11 +41,13 @@ var errOvertaken = errors.New("the inventory has changed")
 
 // Config says which cluster and which inventories an agent looks after.
 type Config struct {
+	// REST may be that of any API group.
+	REST      rest.Interface
 	Dynamic   dynamic.Interface
 	Metadata  metadata.Interface
 	Namespace string
 	Tools     fields.Tools
-	// Noticed, if set, hears of drift ahead of the status write, which spares a hub in the same process the wait for it.
+	// Noticed, if set, hears of drift at once. A hub in the same process then repairs most of it with no status write.
 	Noticed func(summary string, notices []v1alpha1.DriftNotice)
 	// Reported, if set, hears the result of each status write.
 	Reported func(error)
@@ -56,6 +56,7 @@ type Config struct {
 // Agent reports on one namespace's inventories.
 type Agent struct {
 	config      Config
+	summaries   summaries.Client
 	queue       workqueue.TypedRateLimitingInterface[string]
 	inventories *inventories
 }
@@ -65,11 +66,10 @@ func New(config Config) *Agent {
 	queue := workqueue.NewTypedRateLimitingQueue(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second))
 	watches := watch.Config{Dynamic: config.Dynamic, Metadata: config.Metadata, Namespace: config.Namespace, Tools: config.Tools}
-	return &Agent{config: config, queue: queue, inventories: newInventories(watches, queue.Add)}
-}
-
-func summaries() schema.GroupVersionResource {
-	return v1alpha1.GroupVersion().WithResource("resourcesummaries")
+	return &Agent{
+		config: config, summaries: summaries.Client{REST: config.REST, Namespace: config.Namespace},
+		queue: queue, inventories: newInventories(watches, queue.Add),
+	}
 }
 
 // Run works until ctx ends. It waits for CRDs and rights that are missing.
@@ -78,8 +78,8 @@ func (a *Agent) Run(ctx context.Context) {
 	for range workers {
 		running.Go(func() { a.work(ctx) })
 	}
-	follow.Run(ctx, a.config.Dynamic.Resource(summaries()).Namespace(a.config.Namespace),
-		follow.Stream[*unstructured.Unstructured, *summary]{
+	follow.Run(ctx, a.summaries,
+		follow.Stream[*v1alpha1.ResourceSummary, *summary]{
 			Reduce:  parseSummary,
 			Listed:  func(all []*summary, _ string) { a.inventories.replace(ctx, all) },
 			Changed: func(s *summary) { a.inventories.update(ctx, s) },
@@ -117,25 +117,25 @@ func (a *Agent) report(ctx context.Context, name string) error {
 	}
 	age := time.Since(s.since)
 	status, behind := report.Build(report.Input{
-		Generation: s.generation, Entries: s.entries, Previous: s.status,
+		Generation: s.generation, Entries: s.entries, Previous: s.status, Unwritten: s.unwritten,
 		View:    func(entry *v1alpha1.Entry) watch.View { return a.inventories.view(entry, age >= listDelay) },
 		Overdue: age >= patience, Now: time.Now(),
 	})
 	logr.FromContextOrDiscard(ctx).V(1).Info("Compared an inventory",
 		"summary", name, "drifted", len(status.Drifted), "unhealthy", len(status.Unhealthy), "behind", behind)
 
-	pace := report.Pace{Previous: s.status, HasIntent: s.hasIntent, Arrived: s.since, Written: s.written}
 	if behind && age < listDelay {
 		a.queue.AddAfter(name, listDelay-age)
 	} else if behind {
 		a.queue.AddAfter(name, patience-age)
 	}
+	pace := report.Pace{Previous: s.status, HasIntent: s.hasIntent, Direct: a.config.Noticed != nil, Arrived: s.since, Written: s.written}
+	unwritten := pace.Unwritten(&status)
+	if a.inventories.noteUnwritten(&s, unwritten); len(unwritten) > 0 && pace.Direct {
+		a.config.Noticed(name, status.Drifted)
+	}
 	switch wait := time.Until(pace.Due(&status)); {
-	case pace.Urgent(&status):
-		if a.config.Noticed != nil {
-			a.config.Noticed(name, status.Drifted)
-		}
-	case behind, equality.Semantic.DeepEqual(status, s.status):
+	case behind && len(unwritten) == 0, equality.Semantic.DeepEqual(status, s.status):
 		return nil
 	case wait > 0:
 		a.queue.AddAfter(name, wait)
@@ -144,37 +144,22 @@ func (a *Agent) report(ctx context.Context, name string) error {
 	return a.write(ctx, &s, status)
 }
 
+// write is refused if the summary has changed: the hub records its intent before it writes, but the two
+// watches can deliver them the other way round.
 func (a *Agent) write(ctx context.Context, s *summary, status v1alpha1.ResourceSummaryStatus) error {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	// A report on a deleted summary must not land on its successor.
-	operations := []operation{{"test", "/metadata/uid", s.uid}}
-	if len(status.Drifted) > 0 {
-		// The hub records its intent before it writes, but the two watches can deliver them the other way round.
-		operations = append(operations, operation{"test", "/metadata/generation", s.generation})
-	}
-	patch, err := json.Marshal(append(operations, operation{"add", "/status", status}))
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	written, err := a.config.Metadata.Resource(summaries()).Namespace(a.config.Namespace).
-		Patch(ctx, s.name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.AgentName}, "status")
-	if apierrors.IsNotFound(err) {
+	written, err := a.summaries.Report(ctx, metav1.ObjectMeta{Name: s.name, UID: s.uid, ResourceVersion: s.resourceVersion}, status)
+	switch {
+	case apierrors.IsNotFound(err):
 		return nil
-	}
-	if apierrors.IsInvalid(err) && len(status.Drifted) > 0 {
+	case apierrors.IsConflict(err):
 		return errOvertaken
-	}
-	if a.config.Reported != nil {
+	case a.config.Reported != nil:
 		a.config.Reported(err)
 	}
 	if err == nil {
-		a.inventories.noteWritten(s.name, written.UID, written.ResourceVersion, status)
+		a.inventories.noteWritten(s, written, status)
 	}
 	return err
 }

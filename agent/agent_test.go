@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -18,12 +18,12 @@ func TestDriftIsNotReportedAgainstAnInventoryThatTheHubHasReplaced(t *testing.T)
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(box.Close()).To(Succeed()) })
 	cluster := box.Management
-	a := New(Config{Metadata: metadata.NewForConfigOrDie(cluster.Config(sandbox.AdminUser)), Namespace: metav1.NamespaceDefault})
+	a := New(Config{REST: discovery.NewDiscoveryClientForConfigOrDie(cluster.Config(sandbox.AdminUser)).RESTClient(), Namespace: metav1.NamespaceDefault})
 	t.Cleanup(a.queue.ShutDown)
 
 	live := &v1alpha1.ResourceSummary{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "app-0"}}
 	g.Expect(cluster.Client.Create(ctx, live)).To(Succeed())
-	seen := &summary{name: live.Name, uid: live.UID, generation: live.Generation}
+	seen := &summary{name: live.Name, uid: live.UID, resourceVersion: live.ResourceVersion}
 	live.Spec.Objects = []string{"/v1/configmaps/ConfigMap/default/settings?state=pending"}
 	g.Expect(cluster.Client.Update(ctx, live)).To(Succeed())
 	status := v1alpha1.ResourceSummaryStatus{Drifted: []v1alpha1.DriftNotice{{
@@ -34,8 +34,9 @@ func TestDriftIsNotReportedAgainstAnInventoryThatTheHubHasReplaced(t *testing.T)
 	g.Expect(cluster.Client.Get(ctx, client.ObjectKeyFromObject(live), live)).To(Succeed())
 	g.Expect(live.Status.Drifted).To(BeEmpty())
 
-	seen.generation = live.Generation
+	seen.resourceVersion = live.ResourceVersion
 	g.Expect(a.write(ctx, seen, status)).To(Succeed())
 	g.Expect(cluster.Client.Get(ctx, client.ObjectKeyFromObject(live), live)).To(Succeed())
 	g.Expect(live.Status.Drifted).To(HaveLen(1))
+	g.Expect(live.Spec.Objects).To(HaveLen(1))
 }

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -31,21 +29,16 @@ type summary struct {
 	hasIntent bool
 	kinds     map[schema.GroupVersionResource]string
 
-	status        v1alpha1.ResourceSummaryStatus
-	statusVersion string
+	status          v1alpha1.ResourceSummaryStatus
+	resourceVersion string
+	unwritten       []v1alpha1.DriftNotice
 }
 
-func parseSummary(object *unstructured.Unstructured) *summary {
-	s := &summary{
-		name: object.GetName(), uid: object.GetUID(), generation: object.GetGeneration(),
-		since: time.Now(), statusVersion: object.GetResourceVersion(),
+func parseSummary(object *v1alpha1.ResourceSummary) *summary {
+	return &summary{
+		name: object.Name, uid: object.UID, generation: object.Generation, since: time.Now(),
+		lines: object.Spec.Objects, status: object.Status, resourceVersion: object.ResourceVersion,
 	}
-	s.lines, _, _ = unstructured.NestedStringSlice(object.Object, "spec", "objects")
-	if status, ok := object.Object["status"].(map[string]any); ok {
-		// The schema has checked the shape, and a status that is misread is simply written again.
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(status, &s.status)
-	}
-	return s
 }
 
 // parseEntries is apart from parseSummary as most events change only the status.
@@ -94,7 +87,9 @@ func (inv *inventories) replace(ctx context.Context, all []*summary) {
 	defer inv.mu.Unlock()
 	listed := map[string]bool{}
 	for _, s := range all {
-		listed[s.name] = true
+		if listed[s.name] = true; inv.summaries[s.name] != nil {
+			inv.summaries[s.name].resourceVersion = "" // The list counts even if etcd has gone back in time.
+		}
 		inv.put(s)
 	}
 	for name := range inv.summaries {
@@ -123,13 +118,14 @@ func (inv *inventories) put(s *summary) {
 	defer inv.enqueue(s.name)
 	old := inv.summaries[s.name]
 	if old != nil && old.uid == s.uid {
-		if follow.Newer(old.statusVersion, s.statusVersion) {
-			s.status, s.statusVersion = old.status, old.statusVersion
+		if follow.Newer(old.resourceVersion, s.resourceVersion) {
+			s.status, s.resourceVersion = old.status, old.resourceVersion
 		}
 		if old.generation == s.generation {
-			old.status, old.statusVersion = s.status, s.statusVersion
+			old.status, old.resourceVersion = s.status, s.resourceVersion
 			return
 		}
+		s.written, s.unwritten = old.written, old.unwritten
 	}
 	s.parseEntries()
 	inv.index(s.name, s)
@@ -227,14 +223,23 @@ func (inv *inventories) view(entry *v1alpha1.Entry, insist bool) watch.View {
 }
 
 // noteWritten spares a second write before the watch shows the first.
-func (inv *inventories) noteWritten(name string, uid types.UID, resourceVersion string, status v1alpha1.ResourceSummaryStatus) {
+func (inv *inventories) noteWritten(compared *summary, resourceVersion string, status v1alpha1.ResourceSummaryStatus) {
+	inv.amend(compared, func(s *summary) {
+		if s.written, s.unwritten = time.Now(), nil; follow.Newer(resourceVersion, s.resourceVersion) {
+			s.status, s.resourceVersion = status, resourceVersion
+		}
+	})
+}
+
+func (inv *inventories) noteUnwritten(compared *summary, notices []v1alpha1.DriftNotice) {
+	inv.amend(compared, func(s *summary) { s.unwritten = notices })
+}
+
+// amend edits the summary that a copy was made of, unless that has been deleted.
+func (inv *inventories) amend(copied *summary, edit func(*summary)) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	s := inv.summaries[name]
-	if s == nil || s.uid != uid {
-		return
-	}
-	if s.written = time.Now(); follow.Newer(resourceVersion, s.statusVersion) {
-		s.status, s.statusVersion = status, resourceVersion
+	if s := inv.summaries[copied.name]; s != nil && s.uid == copied.uid {
+		edit(s)
 	}
 }

@@ -13,6 +13,8 @@ const (
 	intentDelay = 1500 * time.Millisecond
 	// repairDelay does the same after a notice.
 	repairDelay = 100 * time.Millisecond
+	// While the hub is busy with notices, further ones are gathered: for burstDelay for each of those, up to progressDelay.
+	burstDelay = 20 * time.Millisecond
 	// progressDelay folds the steps by which objects become healthy into fewer writes. The last step is never delayed.
 	progressDelay = 300 * time.Millisecond
 )
@@ -22,25 +24,36 @@ type Pace struct {
 	Previous v1alpha1.ResourceSummaryStatus
 	// HasIntent is set while the hub is about to write some of the objects.
 	HasIntent bool
+	// Direct is set if the hub hears of notices without the status.
+	Direct bool
 	// Arrived is when this generation did, and Written when its status last was.
 	Arrived, Written time.Time
 }
 
-// Urgent reports whether a status has a notice that the hub has not had.
-func (p *Pace) Urgent(status *v1alpha1.ResourceSummaryStatus) bool {
-	return slices.ContainsFunc(status.Drifted, func(notice v1alpha1.DriftNotice) bool { return !slices.Contains(p.Previous.Drifted, notice) })
+// Unwritten returns the notices that the previous status lacks.
+func (p *Pace) Unwritten(status *v1alpha1.ResourceSummaryStatus) []v1alpha1.DriftNotice {
+	return slices.DeleteFunc(slices.Clone(status.Drifted), func(notice v1alpha1.DriftNotice) bool { return slices.Contains(p.Previous.Drifted, notice) })
 }
 
-// Due returns when to write a status that is not urgent. A time in the past means now.
+// Due returns when to write a status. A time in the past means now.
 func (p *Pace) Due(status *v1alpha1.ResourceSummaryStatus) time.Time {
 	acknowledges := status.ObservedGeneration != p.Previous.ObservedGeneration
-	switch {
+	gathering := min(time.Duration(len(p.Previous.Drifted))*burstDelay, progressDelay)
+	switch unwritten := p.Unwritten(status); {
+	case len(unwritten) > 0 && p.Direct:
+		// Most are repaired by then, and never written.
+		first := slices.MinFunc(unwritten, func(a, b v1alpha1.DriftNotice) int { return a.DetectedAt.Compare(b.DetectedAt.Time) })
+		return first.DetectedAt.Add(repairDelay)
+	case len(unwritten) > 0 && len(p.Previous.Drifted) > 0:
+		return p.Written.Add(gathering)
+	case len(unwritten) > 0:
+		return p.Arrived
 	case !acknowledges && p.regresses(status):
 		return p.Arrived
 	case p.HasIntent:
 		return p.Arrived.Add(intentDelay)
 	case !acknowledges && len(status.Drifted) > 0:
-		return p.Written.Add(repairDelay)
+		return p.Written.Add(max(gathering, repairDelay))
 	case len(status.Unhealthy) == 0:
 		return p.Arrived
 	case acknowledges:

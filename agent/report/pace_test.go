@@ -1,10 +1,12 @@
 package report
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"mooring.dev/mooring/api/v1alpha1"
 )
@@ -34,6 +36,33 @@ func TestPace(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			pace := Pace{Previous: c.previous, HasIntent: c.intent, Arrived: arrived, Written: written}
 			NewWithT(t).Expect(pace.Due(&c.next)).To(Equal(c.want))
+		})
+	}
+}
+
+func TestPaceOfNotices(t *testing.T) {
+	arrived := time.Unix(100, 0)
+	written, detected := arrived.Add(time.Second), arrived.Add(2*time.Second)
+	status := func(notices int) (s v1alpha1.ResourceSummaryStatus) {
+		for i := range notices {
+			at := metav1.NewMicroTime(detected.Add(time.Duration(i) * time.Millisecond))
+			s.Drifted = append(s.Drifted, v1alpha1.DriftNotice{Object: v1alpha1.ObjectKey{Name: fmt.Sprint(i)}, DetectedAt: at})
+		}
+		return s
+	}
+	for reason, c := range map[string]struct {
+		previous, next int
+		direct         bool
+		want           time.Time
+	}{
+		"a first notice is written at once, even in a rollout":      {0, 1, false, arrived},
+		"the next waits a little while the hub is busy":             {1, 2, false, written.Add(burstDelay)},
+		"however large a burst, the wait is bounded":                {60, 61, false, written.Add(progressDelay)},
+		"what the hub has heard is written only if it still stands": {0, 3, true, detected.Add(repairDelay)},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			pace := Pace{Previous: status(c.previous), HasIntent: true, Direct: c.direct, Arrived: arrived, Written: written}
+			NewWithT(t).Expect(pace.Due(new(status(c.next)))).To(Equal(c.want))
 		})
 	}
 }

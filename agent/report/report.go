@@ -19,7 +19,9 @@ type Input struct {
 	Generation int64
 	Entries    []v1alpha1.Entry
 	Previous   v1alpha1.ResourceSummaryStatus
-	View       func(*v1alpha1.Entry) watch.View
+	// Unwritten holds the notices of the last comparison that have yet to reach the status.
+	Unwritten []v1alpha1.DriftNotice
+	View      func(*v1alpha1.Entry) watch.View
 	// Overdue stops the wait for watches that are behind the inventory, as they
 	// are for good after etcd is restored from a backup.
 	Overdue bool
@@ -52,7 +54,7 @@ func Build(in Input) (status v1alpha1.ResourceSummaryStatus, behind bool) {
 			}
 		default:
 			if change := changeOf(entry, view.Object); change != "" {
-				status.Drifted = append(status.Drifted, in.notice(entry, change, view.Object))
+				status.Drifted = append(status.Drifted, in.notice(entry, change, view))
 			}
 			if view.Object == nil || view.Object.Gone {
 				verdict = health.Gone()
@@ -95,8 +97,8 @@ func changeOf(entry *v1alpha1.Entry, object *watch.Object) v1alpha1.Change {
 
 // notice keeps a standing notice as it is, so that the hub's repair, which
 // changes the object once more, is not reported in its turn.
-func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, object *watch.Object) v1alpha1.DriftNotice {
-	for _, standing := range in.Previous.Drifted {
+func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, view watch.View) v1alpha1.DriftNotice {
+	for _, standing := range slices.Concat(in.Unwritten, in.Previous.Drifted) {
 		// The hub ignores notices in some modes, so a deletion must get through on its own.
 		// So must the return of an object whose deletion the hub has accepted.
 		superseded := standing.Change != change && (change == v1alpha1.ChangeDeleted || entry.State == v1alpha1.EntryAbsent)
@@ -105,10 +107,10 @@ func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, object *w
 		}
 	}
 	notice := v1alpha1.DriftNotice{
-		Object: entry.ObjectKey, Baseline: entry.ResourceVersion, Change: change,
+		Object: entry.ObjectKey, Baseline: entry.ResourceVersion, SeenAt: view.SeenUpTo, Change: change,
 		DetectedAt: metav1.NewMicroTime(in.Now.Truncate(time.Microsecond)),
 	}
-	switch {
+	switch object := view.Object; {
 	case object == nil:
 	case object.Gone:
 		notice.LastHealth = object.Health.State

@@ -63,6 +63,10 @@ type DriftNotice struct {
 	// notice is void once the entry has another.
 	// +optional
 	Baseline string `json:"baseline,omitempty"`
+	// A resourceVersion of the object's kind at which the change shows.
+	// +optional
+	SeenAt string `json:"seenAt,omitempty"`
+
 	// Modified, Deleted or Recreated.
 	Change Change `json:"change"`
 	// The field manager whose entry changed along with the object, if the agent saw one.

@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
@@ -55,6 +56,9 @@ func run() error {
 	config.QPS = -1
 	config.UserAgent = v1alpha1.AgentName + "/" + version.String()
 	settings := agent.Config{Namespace: *namespace, Tools: fields.Tools(*tools)}
+	if settings.REST, err = rest.UnversionedRESTClientFor(dynamic.ConfigFor(config)); err != nil {
+		return err
+	}
 	if settings.Dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return err
 	}

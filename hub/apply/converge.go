@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/follow"
 	"mooring.dev/mooring/hub/plan"
 	"mooring.dev/mooring/hub/problem"
 )
@@ -30,13 +31,14 @@ func (t *task) bringAbout(ctx context.Context) error {
 	}
 	attempt := &attempt{task: t}
 	for look := 1; ; look++ {
-		attempt.last = look == maxLooks
+		attempt.hasty, attempt.last = look == 1 && t.Op == plan.Repair && t.Notice != nil, look == maxLooks
 		err := attempt.converge(ctx)
 		if t.DryRun && apierrors.IsNotFound(err) && t.Defines(t.Key.GroupKind()) {
 			t.result.Preview = Preview{plan.Create, "not validated, as its CRD does not exist yet"}
 			return nil
 		}
-		if attempt.last || !apierrors.IsConflict(err) && !errors.Is(err, errLookAgain) {
+		misled := attempt.hasty && t.seen == nil && Answered(err)
+		if attempt.last || !misled && !apierrors.IsConflict(err) && !errors.Is(err, errLookAgain) {
 			return err
 		}
 	}
@@ -68,6 +70,8 @@ func (t *task) writeBlind(ctx context.Context) error {
 // attempt is a task that reads before it writes.
 type attempt struct {
 	*task
+	// hasty builds on what the agent has seen. If the server then refuses, the next look is a fresh one.
+	hasty bool
 	// last drops the guards that a busy object might never let through.
 	last bool
 	// found is the object as it was before our first write to it, which wrote marks.
@@ -80,8 +84,22 @@ type attempt struct {
 
 func (a *attempt) repairing() bool { return a.Op == plan.Repair || a.Op == plan.Inspect }
 
+// look returns the live object, or nil.
+func (a *attempt) look(ctx context.Context) (*unstructured.Unstructured, error) {
+	if !a.hasty {
+		return a.get(ctx)
+	}
+	if a.Notice.Change == v1alpha1.ChangeDeleted && !a.Object.Manifest.Facts.Expires && a.Entry.Until == 0 {
+		return nil, nil //nolint:nilnil // Creating it is refused if it exists after all.
+	}
+	if live, err := a.getSince(ctx, a.Notice.SeenAt); err == nil && live != nil && !follow.Newer(a.Entry.ResourceVersion, live.GetResourceVersion()) {
+		return live, nil
+	}
+	return a.get(ctx)
+}
+
 func (a *attempt) converge(ctx context.Context) error {
-	live, err := a.get(ctx)
+	live, err := a.look(ctx)
 	switch {
 	case err != nil:
 		return err

@@ -31,7 +31,12 @@ func (t *task) metadata() metadata.ResourceInterface {
 
 // get returns nil for a missing object. NotFound remains an error for a missing resource.
 func (t *task) get(ctx context.Context) (*unstructured.Unstructured, error) {
-	live, err := t.whole().Get(ctx, t.Key.Name, metav1.GetOptions{})
+	return t.getSince(ctx, "")
+}
+
+// getSince lets the API server answer from its cache, if that has reached the given resourceVersion.
+func (t *task) getSince(ctx context.Context, version string) (*unstructured.Unstructured, error) {
+	live, err := t.whole().Get(ctx, t.Key.Name, metav1.GetOptions{ResourceVersion: version})
 	if objectMissing(err) {
 		return nil, nil //nolint:nilnil // Absence is an ordinary answer.
 	}

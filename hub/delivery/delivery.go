@@ -33,6 +33,8 @@ type delivery struct {
 	// takenUpAt starts the grace period of what the stored render dropped.
 	takenUpAt    time.Time
 	crdChangedAt time.Time
+	// atRest is set if the last pass had nothing left to apply or to remove.
+	atRest bool
 
 	holds  map[holdID]*hold
 	fights fights
@@ -110,7 +112,7 @@ func (d *delivery) sync(ctx context.Context, order Order) Outcome {
 		p.problems = append(p.problems, p.fail(holdID{purpose: forPass}, problem.From(err), nil).problem)
 	}
 	p.summarize()
-	d.holds = p.kept
+	d.holds, d.atRest = p.kept, err == nil && p.outcome.Applied && len(p.removals) == 0
 	p.againAt(d.tripwires.set(p.awaited))
 	return p.outcome
 }
@@ -129,7 +131,7 @@ func (d *delivery) begin(order Order, cluster *connect.Connection) *pass {
 		Rivals: func(key v1alpha1.ObjectKey) []plan.Rival { return d.site.rivals(key, d.profile) },
 	}
 	if d.generation != order.Generation {
-		d.generation, d.holds, d.checks = order.Generation, nil, compileChecks(order.Spec)
+		d.generation, d.holds, d.atRest, d.checks = order.Generation, nil, false, compileChecks(order.Spec)
 		d.site.claimsChanged(d.profile)
 	}
 	p.report = d.inventory.Report(p.now)
@@ -156,12 +158,15 @@ func (p *pass) converge(ctx context.Context) error {
 		return err
 	}
 	situation := p.situation(p.inventory.Stored().Render, graph)
+	if p.atRest && !p.newRevision && len(p.contested) == 0 {
+		p.repair(ctx, situation, situation.Noticed) // It need not wait for a plan that will find nothing due.
+	}
 	p.changes = plan.Changes(situation)
 	p.removals = p.removalsFor(situation, p.inventory.Stored().Render, p.inventory.Stored().Held)
 
 	p.checkHealth(ctx)
 	err = p.rollOut(ctx, situation)
-	p.repair(ctx, situation)
+	p.repair(ctx, situation, maps.Values(situation.Entries))
 	p.superviseReleases(ctx)
 	if saveErr := p.inventory.Save(ctx); err == nil {
 		err = saveErr

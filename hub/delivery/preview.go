@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -110,7 +111,7 @@ func (p *pass) makePreview(ctx context.Context, next *render.Render, situation *
 func (p *pass) previewSteps(next *render.Render, situation *plan.Situation, result *previewed) []*plan.Step {
 	changes := plan.Changes(situation)
 	drifted := map[v1alpha1.ObjectKey]bool{}
-	for _, repair := range plan.Repairs(situation, changes, func(v1alpha1.ObjectKey) time.Time { return time.Time{} }) {
+	for _, repair := range plan.Repairs(situation, maps.Values(situation.Entries), func(v1alpha1.ObjectKey) time.Time { return time.Time{} }) {
 		drifted[repair.Key] = repair.Op == plan.Repair
 	}
 	var steps []*plan.Step

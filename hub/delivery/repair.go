@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	fightGap   = 10 * time.Second
 )
 
-func (p *pass) repair(ctx context.Context, situation *plan.Situation) {
+func (p *pass) repair(ctx context.Context, situation *plan.Situation, entries iter.Seq[*v1alpha1.Entry]) {
 	// What is about to be deleted is not worth making again.
 	doomed := map[v1alpha1.ObjectKey]bool{}
 	for i := range p.removals {
@@ -26,7 +27,7 @@ func (p *pass) repair(ctx context.Context, situation *plan.Situation) {
 	}
 	p.applier.Leftover = func(key v1alpha1.ObjectKey) bool { _, listed := doomed[key]; return listed }
 	known := len(p.outcome.Drift)
-	for layer := range plan.Layers(plan.Repairs(situation, p.changes, p.fights.backOff(p.now))) {
+	for layer := range plan.Layers(plan.Repairs(situation, entries, p.fights.backOff(p.now))) {
 		var due []*plan.Step
 		for i := range layer {
 			if step := &layer[i]; !doomed[step.Key] && p.held(idOf(step)) == nil {
@@ -37,6 +38,7 @@ func (p *pass) repair(ctx context.Context, situation *plan.Situation) {
 		for _, step := range due {
 			if p.done[step] && step.Notice != nil {
 				p.handled[step.Key] = step.Notice.DetectedAt.Time
+				delete(p.report.Notices, step.Key)
 			}
 			h := p.kept[idOf(step)]
 			if h != nil && h.problem.Reason == v1alpha1.ReasonConflict || p.inventory.Entries()[step.Key] == nil {
@@ -45,7 +47,7 @@ func (p *pass) repair(ctx context.Context, situation *plan.Situation) {
 		}
 	}
 	p.fights.note(p.outcome.Drift[known:], time.Now())
-	for _, drift := range p.outcome.Drift {
+	for _, drift := range p.outcome.Drift[known:] {
 		logr.FromContextOrDiscard(ctx).Info("Drift", "what", drift.String(), "outcome", drift.Outcome)
 	}
 }

@@ -63,7 +63,8 @@ func (m *member) up(ctx context.Context, cluster *connect.Connection) error {
 	}
 	if spec.Placement == v1alpha1.PlacementHub {
 		embedded := agent.New(agent.Config{
-			Dynamic: cluster.Dynamic, Metadata: cluster.Metadata, Namespace: spec.Namespace, Tools: config.Tools, Noticed: book.Notice,
+			REST: cluster.Core.RESTClient(), Dynamic: cluster.Dynamic, Metadata: cluster.Metadata,
+			Namespace: spec.Namespace, Tools: config.Tools, Noticed: book.Notice,
 		})
 		m.running.Go(func() { embedded.Run(ctx) })
 	}

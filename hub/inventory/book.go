@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"mooring.dev/mooring/agent/summaries"
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/follow"
 	"mooring.dev/mooring/hub/connect"
@@ -21,6 +21,7 @@ import (
 type Book struct {
 	cluster   *connect.Connection
 	namespace string
+	client    summaries.Client
 	// changed hears that a profile's records, or the agent's report on them, have changed.
 	changed func(profile string)
 
@@ -34,10 +35,11 @@ type Book struct {
 func Open(ctx context.Context, cluster *connect.Connection, namespace string, changed func(profile string)) (*Book, error) {
 	b := &Book{
 		cluster: cluster, namespace: namespace, changed: changed,
+		client:      summaries.Client{REST: cluster.Core.RESTClient(), Namespace: namespace},
 		inventories: map[string]*Inventory{}, summaries: map[string]*summary{}, secrets: map[string]secretVersion{},
 	}
 	// Unlike a watch, a plain list fails promptly and says why.
-	list, err := cluster.Dynamic.Resource(summaryResource()).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := b.client.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the inventories: %w", err)
 	}
@@ -50,17 +52,17 @@ func Open(ctx context.Context, cluster *connect.Connection, namespace string, ch
 		return nil, err
 	}
 	go b.followSecrets(ctx)
-	go follow.Run(ctx, cluster.Dynamic.Resource(summaryResource()).Namespace(namespace),
-		follow.Stream[*unstructured.Unstructured, *summary]{
+	go follow.Run(ctx, b.client,
+		follow.Stream[*v1alpha1.ResourceSummary, *summary]{
 			Reduce:  reduceSummary,
-			Listed:  b.summariesListed,
+			Listed:  relist(&b.mu, b.summaries, b.noteSummary),
 			Changed: b.noteSummary,
 			Deleted: func(s *summary) { b.noteSummary(s.tombstone(s.resourceVersion)) },
 		})
 	return b, nil
 }
 
-func (b *Book) load(object *unstructured.Unstructured) (err error) {
+func (b *Book) load(object *v1alpha1.ResourceSummary) (err error) {
 	s := reduceSummary(object)
 	profile, index, ok := parseSummaryName(s.name)
 	if !ok {
@@ -70,7 +72,7 @@ func (b *Book) load(object *unstructured.Unstructured) (err error) {
 	inv := b.Inventory(profile)
 	part := inv.shard(index)
 	part.lastObserved, part.unackedSince = s.observedGeneration, longAgo()
-	for _, line := range linesOf(object) {
+	for _, line := range object.Spec.Objects {
 		entry, parseErr := v1alpha1.ParseEntry(line)
 		if parseErr != nil {
 			err = parseErr
@@ -82,16 +84,25 @@ func (b *Book) load(object *unstructured.Unstructured) (err error) {
 	return err
 }
 
-func (b *Book) summariesListed(listed []*summary, resourceVersion string) {
-	b.mu.Lock()
-	missing := maps.Clone(b.summaries)
-	b.mu.Unlock()
-	for _, s := range listed {
-		delete(missing, s.name)
-		b.noteSummary(s)
-	}
-	for _, s := range missing {
-		b.noteSummary(s.tombstone(resourceVersion))
+// record is what is known of a summary or of a Secret.
+type record[T any] interface {
+	id() string
+	tombstone(resourceVersion string) T
+}
+
+// relist returns a function that notes all that a list holds, and the loss of what it lacks.
+func relist[T record[T]](mu *sync.Mutex, known map[string]T, note func(T)) func([]T, string) {
+	return func(listed []T, resourceVersion string) {
+		mu.Lock()
+		missing := maps.Clone(known)
+		mu.Unlock()
+		for _, one := range listed {
+			delete(missing, one.id())
+			note(one)
+		}
+		for _, one := range missing {
+			note(one.tombstone(resourceVersion))
+		}
 	}
 }
 

@@ -2,14 +2,11 @@ package inventory
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -125,7 +122,7 @@ func (inv *Inventory) Save(ctx context.Context) error {
 		}
 		lines := inv.lines(part)
 		if part.digest = render.Hash(lines...); !live.exists() || live.digest != part.digest {
-			writes.Go(func() error { return inv.writeShard(ctx, part, lines) })
+			writes.Go(func() error { return inv.writeShard(ctx, part, lines, live.exists()) })
 		}
 	}
 	if err := writes.Wait(); err != nil {
@@ -142,17 +139,15 @@ func (inv *Inventory) lines(part *shard) []string {
 	return lines
 }
 
-func (inv *Inventory) writeShard(ctx context.Context, part *shard, lines []string) error {
-	body, err := json.Marshal(v1alpha1.ResourceSummary{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion().String(), Kind: "ResourceSummary"},
+func (inv *Inventory) writeShard(ctx context.Context, part *shard, lines []string, exists bool) error {
+	write := inv.book.client.Apply
+	if exists {
+		write = inv.book.client.Rewrite
+	}
+	written, err := write(ctx, v1alpha1.ResourceSummary{
 		ObjectMeta: metav1.ObjectMeta{Name: part.name, Labels: map[string]string{v1alpha1.ProfileLabel: inv.profile}},
 		Spec:       v1alpha1.ResourceSummarySpec{Profile: inv.profile, Objects: lines},
 	})
-	if err != nil {
-		return err
-	}
-	written, err := inv.book.cluster.Dynamic.Resource(summaryResource()).Namespace(inv.book.namespace).
-		Patch(ctx, part.name, types.ApplyPatchType, body, forcedApply())
 	if err != nil {
 		return err
 	}
@@ -168,14 +163,8 @@ func (inv *Inventory) writeShard(ctx context.Context, part *shard, lines []strin
 	return nil
 }
 
-func forcedApply() metav1.PatchOptions {
-	return metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: ptr.To(true)}
-}
-
 func (inv *Inventory) deleteShard(ctx context.Context, live *summary) error {
-	err := inv.book.cluster.Metadata.Resource(summaryResource()).Namespace(inv.book.namespace).
-		Delete(ctx, live.name, metav1.DeleteOptions{})
-	if client.IgnoreNotFound(err) != nil {
+	if err := inv.book.client.Delete(ctx, live.name); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	inv.book.mu.Lock()

@@ -128,16 +128,3 @@ func (inv *Inventory) Attendance(now time.Time) (all Attendance) {
 	}
 	return all
 }
-
-// Notice takes drift notices ahead of the report that will hold them.
-func (b *Book) Notice(name string, notices []v1alpha1.DriftNotice) {
-	b.mu.Lock()
-	if known := b.summaries[name]; known.exists() {
-		noticed := *known
-		noticed.drifted, b.summaries[name] = notices, &noticed
-	}
-	b.mu.Unlock()
-	if profile, _, ok := parseSummaryName(name); ok {
-		b.changed(profile)
-	}
-}

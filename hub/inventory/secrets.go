@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -45,6 +44,12 @@ type secretVersion struct {
 	gone                           bool
 	// ours is set while the Secret is as the hub wrote or read it.
 	ours bool
+}
+
+func (v secretVersion) id() string { return v.name }
+
+func (v secretVersion) tombstone(resourceVersion string) secretVersion {
+	return secretVersion{name: v.name, profile: v.profile, resourceVersion: resourceVersion, gone: true}
 }
 
 func versionOf(secret metav1.Object) secretVersion {
@@ -92,27 +97,12 @@ func (b *Book) loadRenders(ctx context.Context) error {
 }
 
 func (b *Book) followSecrets(ctx context.Context) {
-	deleted := func(version secretVersion) {
-		version.gone = true
-		b.noteSecret(version)
-	}
 	follow.Run(ctx, b.secretClient(), follow.Stream[*metav1.PartialObjectMetadata, secretVersion]{
 		Labels:  renderLabel,
 		Reduce:  func(secret *metav1.PartialObjectMetadata) secretVersion { return versionOf(secret) },
 		Changed: b.noteSecret,
-		Deleted: deleted,
-		Listed: func(listed []secretVersion, resourceVersion string) {
-			b.mu.Lock()
-			missing := maps.Clone(b.secrets)
-			b.mu.Unlock()
-			for _, version := range listed {
-				delete(missing, version.name)
-				b.noteSecret(version)
-			}
-			for _, version := range missing {
-				deleted(secretVersion{name: version.name, profile: version.profile, resourceVersion: resourceVersion})
-			}
-		},
+		Deleted: func(version secretVersion) { b.noteSecret(version.tombstone(version.resourceVersion)) },
+		Listed:  relist(&b.mu, b.secrets, b.noteSecret),
 	})
 }
 
@@ -193,6 +183,10 @@ func (inv *Inventory) writeSecret(ctx context.Context, name string, data map[str
 	version.ours = true
 	inv.book.noteSecret(version)
 	return nil
+}
+
+func forcedApply() metav1.PatchOptions {
+	return metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: new(true)}
 }
 
 func (inv *Inventory) deleteStaleSecrets(ctx context.Context) error {

@@ -4,20 +4,12 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/hub/render"
 )
 
 // maxShards keeps a name from sizing an allocation.
 const maxShards = 10_000
-
-func summaryResource() schema.GroupVersionResource {
-	return v1alpha1.GroupVersion().WithResource("resourcesummaries")
-}
 
 // summary is the latest that is known of one ResourceSummary in the cluster.
 type summary struct {
@@ -34,25 +26,17 @@ type summary struct {
 	unwatched          []string
 }
 
-func reduceSummary(object *unstructured.Unstructured) *summary {
-	var status v1alpha1.ResourceSummaryStatus
-	if reported, ok := object.Object["status"].(map[string]any); ok {
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(reported, &status) != nil {
-			status = v1alpha1.ResourceSummaryStatus{} // As good as no report.
-		}
-	}
+func reduceSummary(object *v1alpha1.ResourceSummary) *summary {
+	status := &object.Status
 	return &summary{
-		name: object.GetName(), resourceVersion: object.GetResourceVersion(), generation: object.GetGeneration(),
-		digest:             render.Hash(linesOf(object)...),
+		name: object.Name, resourceVersion: object.ResourceVersion, generation: object.Generation,
+		digest:             render.Hash(object.Spec.Objects...),
 		observedGeneration: status.ObservedGeneration,
 		drifted:            status.Drifted, unhealthy: status.Unhealthy, unwatched: status.Unwatched,
 	}
 }
 
-func linesOf(object *unstructured.Unstructured) []string {
-	lines, _, _ := unstructured.NestedStringSlice(object.Object, "spec", "objects")
-	return lines
-}
+func (s *summary) id() string { return s.name }
 
 func (s *summary) tombstone(resourceVersion string) *summary {
 	return &summary{name: s.name, resourceVersion: resourceVersion, gone: true}

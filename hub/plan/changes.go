@@ -20,11 +20,7 @@ func Changes(s *Situation) []Step {
 			Node: node, Wait: waitFor(node), Entry: entry, Notice: s.notice(entry),
 			Owner: s.Claimant.Profile, Enforce: s.enforces(node.Object), Configs: node.configs,
 		}
-		rivals := s.Rivals[node.Key]
-		if partners := s.Claimant.partners(node, rivals); len(partners) > 0 {
-			step.share(s.Claimant, partners)
-			rivals = nil
-		}
+		rivals := s.joinPartners(step)
 		if entry != nil {
 			step.Restart = entry.Restart
 			switch {
@@ -44,6 +40,17 @@ func Changes(s *Situation) []Step {
 	}
 	endWhatStarts(s.Graph, steps)
 	return steps
+}
+
+// joinPartners makes a step serve all profiles that hold its object together. If there are none, it returns the rivals.
+func (s *Situation) joinPartners(step *Step) []Rival {
+	rivals := s.Rivals[step.Key]
+	partners := s.Claimant.partners(step.Node, rivals)
+	if len(partners) == 0 {
+		return rivals
+	}
+	step.share(s.Claimant, partners)
+	return nil
 }
 
 // hasRun reports whether this very manifest is a Job that its TTL has removed. New driftExclusions are no cause to run it again.

@@ -1,19 +1,20 @@
 package plan
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	"mooring.dev/mooring/api/v1alpha1"
 )
 
-// Repairs returns a step for each object that has drifted or whose respite is
+// Repairs returns a step for each of the entries whose object has drifted or whose respite is
 // over, in the order of kinds. A repair uses the body that is in force, so it
 // neither waits for a rollout nor hurries one. backOff says until when to leave
 // an object whose repairs keep being undone, or returns the zero time.
-func Repairs(s *Situation, changes []Step, backOff func(v1alpha1.ObjectKey) time.Time) []Step {
+func Repairs(s *Situation, entries iter.Seq[*v1alpha1.Entry], backOff func(v1alpha1.ObjectKey) time.Time) []Step {
 	var steps []Step
-	for _, entry := range s.Entries {
+	for entry := range entries {
 		if entry.State != v1alpha1.EntryApplied && entry.State != v1alpha1.EntryAbsent {
 			continue
 		}
@@ -25,12 +26,15 @@ func Repairs(s *Situation, changes []Step, backOff func(v1alpha1.ObjectKey) time
 			Entry: entry, Notice: notice, Look: true, Wait: WaitNone, Reason: "it has drifted",
 			Owner: s.Claimant.Profile, Configs: entry.Configs, Restart: entry.Restart,
 		}
-		if node := s.Graph.ByKey[entry.ObjectKey]; node != nil && changes[node.index].Content == entry.Content {
-			step.Node, step.Owner, step.Shared = changes[node.index].Node, changes[node.index].Owner, changes[node.index].Shared
-		} else if body := s.Body(entry); body != nil && body.Content() == entry.Content {
-			step.Node = s.nodeOf(entry, body)
-		} else {
-			continue
+		if step.Node = s.Graph.ByKey[entry.ObjectKey]; step.Node != nil {
+			s.joinPartners(&step)
+		}
+		if step.Node == nil || step.Content != entry.Content {
+			body := s.Body(entry)
+			if body == nil || body.Content() != entry.Content {
+				continue
+			}
+			step.Node, step.Owner, step.Shared = s.nodeOf(entry, body), s.Claimant.Profile, false
 		}
 		if s.respond(&step, backOff); step.Op != None {
 			steps = append(steps, step)
@@ -38,6 +42,15 @@ func Repairs(s *Situation, changes []Step, backOff func(v1alpha1.ObjectKey) time
 	}
 	slices.SortFunc(steps, func(a, b Step) int { return compareLayers(a.Node, b.Node) })
 	return steps
+}
+
+// Noticed yields the entries on which the agent has a notice.
+func (s *Situation) Noticed(yield func(*v1alpha1.Entry) bool) {
+	for key := range s.Notices {
+		if entry := s.Entries[key]; entry != nil && !yield(entry) {
+			return
+		}
+	}
 }
 
 func (s *Situation) respond(step *Step, backOff func(v1alpha1.ObjectKey) time.Time) {

@@ -59,7 +59,7 @@ func rule(group string, resources []string, verbs ...string) *rbacac.PolicyRuleA
 func (a Agent) role() *rbacac.RoleApplyConfiguration {
 	return rbacac.Role(v1alpha1.AgentName, a.Namespace).WithLabels(labels()).WithRules(
 		rule(v1alpha1.Group, []string{"resourcesummaries"}, "list", "watch"),
-		rule(v1alpha1.Group, []string{"resourcesummaries/status"}, "patch"),
+		rule(v1alpha1.Group, []string{"resourcesummaries/status"}, "update"),
 	)
 }
 

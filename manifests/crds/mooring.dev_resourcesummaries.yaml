@@ -126,6 +126,10 @@ spec:
                       - kind
                       - name
                       type: object
+                    seenAt:
+                      description: A resourceVersion of the object's kind at which
+                        the change shows.
+                      type: string
                   required:
                   - change
                   - detectedAt

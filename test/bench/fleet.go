@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+	restclient "k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
@@ -47,6 +49,7 @@ type member struct {
 	plain    dynamic.Interface
 	person   dynamic.Interface
 	observer metadata.Interface
+	raw      restclient.Interface
 }
 
 func newFleet(ctx context.Context, box *sandbox.Sandbox, s settings, placement v1alpha1.AgentPlacement) (*fleet, error) {
@@ -60,6 +63,7 @@ func newFleet(ctx context.Context, box *sandbox.Sandbox, s settings, placement v
 			Cluster:  c,
 			plain:    dynamic.NewForConfigOrDie(c.Config(sandbox.HubUser)),
 			person:   dynamic.NewForConfigOrDie(c.Config(sandbox.AdminUser)),
+			raw:      discovery.NewDiscoveryClientForConfigOrDie(c.Config(sandbox.AdminUser)).RESTClient(),
 			observer: metadata.NewForConfigOrDie(c.Config(sandbox.AdminUser)),
 		})
 	}

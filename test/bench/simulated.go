@@ -117,7 +117,7 @@ func (s *simulation) register(ctx context.Context) error {
 	}
 	for index := range s.size {
 		name, m := s.site(index)
-		go agent.New(agent.Config{Dynamic: m.person, Metadata: m.observer, Namespace: name, Tools: fields.DefaultTools}).Run(ctx)
+		go agent.New(agent.Config{REST: m.raw, Dynamic: m.person, Metadata: m.observer, Namespace: name, Tools: fields.DefaultTools}).Run(ctx)
 	}
 	return nil
 }
@@ -130,6 +130,10 @@ func simulatedObject(namespace string, profile, index int) object {
 }
 
 func (s *simulation) measureDelivery(ctx context.Context) ([]row, error) {
+	usedBefore, err := cpuSeconds(s.hub.PID())
+	if err != nil {
+		return nil, err
+	}
 	start := time.Now()
 	var profiles []*v1alpha1.ClusterProfile
 	for p := range simulatedProfiles {
@@ -159,7 +163,11 @@ func (s *simulation) measureDelivery(ctx context.Context) ([]row, error) {
 		}
 	}
 	took := time.Since(start)
-	progress("delivered in %s", took)
+	used, err := cpuSeconds(s.hub.PID())
+	if err != nil {
+		return nil, err
+	}
+	progress("delivered in %s, with %.1f s of the hub's processor time", took, used-usedBefore)
 	if err := s.settle(ctx); err != nil {
 		return nil, err
 	}

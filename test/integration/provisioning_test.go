@@ -63,7 +63,7 @@ var _ = Describe("The pushed agent", func() {
 		const logLevel = "list,watch mooring.dev/debuggingconfigurations"
 		var role rbacv1.Role
 		Expect(w.cluster.Client.Get(ctx, client.ObjectKeyFromObject(w.live(pushedRole).declared), &role)).To(Succeed())
-		Expect(describe(role.Rules)).To(ConsistOf("list,watch mooring.dev/resourcesummaries", "patch mooring.dev/resourcesummaries/status"))
+		Expect(describe(role.Rules)).To(ConsistOf("list,watch mooring.dev/resourcesummaries", "update mooring.dev/resourcesummaries/status"))
 		Expect(clusterWide()).To(ConsistOf(logLevel, "list,watch /configmaps"))
 
 		p.redeclare(ctx, settings, secret("password", "x"), deployment("web", "web:1"))

@@ -38,10 +38,22 @@ var _ = DescribeTableSubtree("Repair", func(placement v1alpha1.AgentPlacement) {
 	})
 
 	It("puts back a deleted object", func(ctx context.Context) {
+		mark := w.cluster.Audit.Mark()
 		w.live(widget("gear", 1)).delete(ctx)
 
 		Eventually(ctx, p.summary).Should(HaveField("Status.RecentDrift", HaveExactElements(HaveField("Change", v1alpha1.ChangeDeleted))))
 		Expect(w.live(widget("gear", 1)).get(ctx)).To(haveAt(1, "spec", "size"))
+		requests, err := w.cluster.Audit.Since(mark)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(requests.By(sandbox.HubUser)).NotTo(ContainElement(And(HaveField("Verb", "get"), HaveField("Namespace", w.name), HaveField("Name", "gear"))))
+	})
+
+	It("keeps an object that only looks deleted, as it has lost the agent's label", func(ctx context.Context) {
+		before := w.live(settings).mustGet(ctx)
+		w.live(settings).patch(ctx, "intruder", `{metadata: {labels: {`+v1alpha1.AgentLabel+`: null}}, data: {key: edited}}`)
+
+		Eventually(ctx, p.summary).Should(HaveField("Status.RecentDrift", HaveExactElements(HaveField("Change", v1alpha1.ChangeModified))))
+		Expect(w.live(settings).get(ctx)).To(And(haveAt("declared", "data", "key"), HaveField("GetUID()", before.GetUID())))
 	})
 },
 	Entry("with the agent in the cluster", v1alpha1.PlacementInCluster),
