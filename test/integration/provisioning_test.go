@@ -100,7 +100,8 @@ var _ = Describe("The pushed agent", func() {
 		for _, document := range append(pushedForAgent(), pushedCRD) {
 			uid := w.live(document).mustGet(ctx).GetUID()
 			w.live(document).delete(ctx)
-			Eventually(ctx, w.live(document).get).ShouldNot(haveAt(uid, "metadata", "uid"))
+			// The CRD goes only after the inventories of every earlier spec, a namespace at a time.
+			Eventually(ctx, w.live(document).get).WithTimeout(3 * time.Minute).ShouldNot(haveAt(uid, "metadata", "uid"))
 		}
 
 		Eventually(ctx, w.listInventories).Should(HaveLen(1))
