@@ -25,7 +25,7 @@ var _ = Describe("A backup", func() {
 		backups := []string{
 			management.kubectl("get", "secrets,configmaps", "-n", fleetNamespace, "--field-selector", "metadata.name!=kube-root-ca.crt", "-o", "yaml"),
 			management.kubectl("get", "workloadclusters", "-A", "-o", "yaml"),
-			management.kubectl("get", "clusterprofiles,profiles", "-A", "-o", "yaml"),
+			management.kubectl("get", "clusterprofiles.mooring.dev,profiles.mooring.dev", "-A", "-o", "yaml"),
 		}
 
 		By("uninstalling the hub, and losing its cluster")
