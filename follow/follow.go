@@ -21,6 +21,9 @@ import (
 // Long watches keep a steady fleet quiet.
 const minWatchDuration = time.Hour
 
+// Unlisted starts a stream from nothing. What exists then arrives as changes, in no order, and nothing tells what does not.
+const Unlisted = "0"
+
 // Client is one resource of a dynamic, metadata or typed client.
 type Client[List runtime.Object] interface {
 	List(ctx context.Context, options metav1.ListOptions) (List, error)
@@ -33,9 +36,9 @@ type Stream[Object runtime.Object, Item any] struct {
 	// Name, if set, narrows the stream to one object.
 	Name string
 
-	// Unlisted spares the first list. What exists then arrives as changes, in no
-	// order, and nothing tells what does not. Any gap in the watch brings a list.
-	Unlisted bool
+	// From, if set, spares the first list: it is the resourceVersion of one that the
+	// caller has made, or Unlisted. Any gap in the watch brings a list.
+	From string
 
 	Reduce func(Object) Item
 	// Listed gets everything that exists, at the start and after each gap in the watch.
@@ -65,9 +68,9 @@ func Run[List, Object runtime.Object, Item any](ctx context.Context, client Clie
 		},
 	}
 	log := logr.FromContextOrDiscard(ctx)
-	if stream.Unlisted {
+	if stream.From != "" {
 		// With bookmarks, the server would take this for a streamed list.
-		events, err := source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: "0", TimeoutSeconds: ptr.To(int64(minWatchDuration.Seconds()))})
+		events, err := source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: stream.From, TimeoutSeconds: ptr.To(int64(minWatchDuration.Seconds()))})
 		if err == nil {
 			receiver.drain(events)
 		}

@@ -157,7 +157,7 @@ func TestAnUnlistedStreamListsOnlyAfterAGap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, s := NewWithT(t), &server{}
 		s.holds("5", "b")
-		after := start(t, s, func(followed *stream) { followed.Unlisted = true })
+		after := start(t, s, func(followed *stream) { followed.From = Unlisted })
 		after(time.Second)
 
 		s.watcher.Add(object("a", "4"))

@@ -64,9 +64,9 @@ func Start(ctx context.Context, config *Config, resource schema.GroupVersionReso
 }
 
 func run[List runtime.Object, Live liveObject](ctx, unlisted context.Context, client follow.Client[List], stream follow.Stream[Live, *Object]) {
-	stream.Unlisted = true
+	stream.From = follow.Unlisted
 	follow.Run(unlisted, client, stream)
-	stream.Unlisted = false
+	stream.From = ""
 	follow.Run(ctx, client, stream)
 }
 

@@ -42,7 +42,7 @@ func (s *session) newFinisher(ctx context.Context) (*finisher, error) {
 		rest, _ := json.Marshal([]any{targets, s.Spec.ExtraLabels, s.Spec.ExtraAnnotations}) // They are plain strings.
 		f.identity = render.Hash(all.identity(), string(rest))
 	}
-	f.compile = sync.OnceValues(func() (*patch.Set, error) {
+	f.compile = sync.OnceValues(func() (_ *patch.Set, err error) {
 		patches := make([]v1alpha1.Patch, len(all))
 		for i, one := range all {
 			if i < len(inline) {

@@ -84,10 +84,17 @@ func deregistered(cluster *v1alpha1.WorkloadCluster) bool {
 
 func (r *clusterReconciler) occupants(ctx context.Context, id types.UID, namespace string) []fleet.Key {
 	var clusters v1alpha1.WorkloadClusterList
-	_ = r.client.List(ctx, &clusters, client.UnsafeDisableDeepCopy) // A list from the cache fails only at shutdown.
+	// A list from the cache fails only at shutdown.
+	_ = r.client.List(ctx, &clusters, client.MatchingFields{bySeat: seatOf(string(id), namespace)}, client.UnsafeDisableDeepCopy)
+	return occupantsAmong(clusters.Items, id, namespace)
+}
+
+func seatOf(clusterID, agentNamespace string) string { return clusterID + "/" + agentNamespace }
+
+func occupantsAmong(clusters []v1alpha1.WorkloadCluster, id types.UID, namespace string) []fleet.Key {
 	var keys []fleet.Key
-	for i := range clusters.Items {
-		if c := &clusters.Items[i]; c.Status.ClusterID == string(id) && c.Spec.Agent.Namespace == namespace && !deregistered(c) {
+	for i := range clusters {
+		if c := &clusters[i]; c.Status.ClusterID == string(id) && c.Spec.Agent.Namespace == namespace && !deregistered(c) {
 			keys = append(keys, client.ObjectKeyFromObject(c))
 		}
 	}

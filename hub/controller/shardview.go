@@ -99,13 +99,7 @@ func (v shardView) Occupants(ctx context.Context, id types.UID, namespace string
 	if apierrors.IsBadRequest(err) {
 		err = v.live.List(ctx, &clusters) // Before Kubernetes 1.31, a CRD has no selectable fields.
 	}
-	var keys []fleet.Key
-	for i := range clusters.Items {
-		if c := &clusters.Items[i]; c.Status.ClusterID == string(id) && c.Spec.Agent.Namespace == namespace && !deregistered(c) {
-			keys = append(keys, client.ObjectKeyFromObject(c))
-		}
-	}
-	return keys, err
+	return occupantsAmong(clusters.Items, id, namespace), err
 }
 
 // Occupy implements fleet.Registry.

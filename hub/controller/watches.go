@@ -22,6 +22,7 @@ const (
 	byProfile = "spec.profile"
 	byCluster = "spec.cluster"
 	byLocalID = "localID"
+	bySeat    = "seat"
 	// byDependence is "true" for a profile that has dependsOn.
 	byDependence = "dependent"
 
@@ -43,7 +44,12 @@ func index(ctx context.Context, mgr manager.Manager) error {
 	dependence := func(object client.Object) []string {
 		return []string{strconv.FormatBool(len(untyped(object).Spec.DependsOn) > 0)}
 	}
+	seat := func(object client.Object) []string {
+		cluster, _ := object.(*v1alpha1.WorkloadCluster)
+		return []string{seatOf(cluster.Status.ClusterID, cluster.Spec.Agent.Namespace)}
+	}
 	return errors.Join(
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.WorkloadCluster{}, bySeat, seat),
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterProfile{}, byDependence, dependence),
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Profile{}, byDependence, dependence),
 		add(byProfile, func(summary *v1alpha1.ClusterSummary) string { return summary.ProfileKey().String() }),

@@ -48,12 +48,14 @@ func Open(ctx context.Context, cluster *connect.Connection, namespace string, ch
 			logr.FromContextOrDiscard(ctx).Error(err, "Ignoring a part of an inventory", "summary", list.Items[i].GetName())
 		}
 	}
-	if err := b.loadRenders(ctx); err != nil {
+	secretsVersion, err := b.loadRenders(ctx)
+	if err != nil {
 		return nil, err
 	}
-	go b.followSecrets(ctx)
+	go b.followSecrets(ctx, secretsVersion)
 	go follow.Run(ctx, b.client,
 		follow.Stream[*v1alpha1.ResourceSummary, *summary]{
+			From:    list.ResourceVersion,
 			Reduce:  reduceSummary,
 			Listed:  relist(&b.mu, b.summaries, b.noteSummary),
 			Changed: b.noteSummary,

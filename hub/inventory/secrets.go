@@ -60,10 +60,10 @@ func (b *Book) secretClient() metadata.ResourceInterface {
 	return b.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(b.namespace)
 }
 
-func (b *Book) loadRenders(ctx context.Context) error {
+func (b *Book) loadRenders(ctx context.Context) (resourceVersion string, err error) {
 	list, err := b.cluster.Core.Secrets(b.namespace).List(ctx, metav1.ListOptions{LabelSelector: renderLabel})
 	if err != nil {
-		return fmt.Errorf("cannot list the stored renders: %w", err)
+		return "", fmt.Errorf("cannot list the stored renders: %w", err)
 	}
 	data := map[string]map[string][]byte{}
 	for i := range list.Items {
@@ -93,12 +93,13 @@ func (b *Book) loadRenders(ctx context.Context) error {
 		}
 		b.Inventory(version.profile).setStored(stored, names)
 	}
-	return nil
+	return list.ResourceVersion, nil
 }
 
-func (b *Book) followSecrets(ctx context.Context) {
+func (b *Book) followSecrets(ctx context.Context, from string) {
 	follow.Run(ctx, b.secretClient(), follow.Stream[*metav1.PartialObjectMetadata, secretVersion]{
 		Labels:  renderLabel,
+		From:    from,
 		Reduce:  func(secret *metav1.PartialObjectMetadata) secretVersion { return versionOf(secret) },
 		Changed: b.noteSecret,
 		Deleted: func(version secretVersion) { b.noteSecret(version.tombstone(version.resourceVersion)) },

@@ -109,9 +109,6 @@ func newSveltosWorld(ctx context.Context) *sveltosWorld {
 		cluster.delete(ctx)
 		for _, p := range s.profiles {
 			Expect(errors.Join(p.theirs.deleteAtOnce(ctx), p.record.deleteAtOnce(ctx))).To(Succeed())
-			if s.account != "" { // The world takes only its ClusterProfiles away.
-				Expect(p.converted().deleteAtOnce(ctx)).To(Succeed())
-			}
 		}
 		Expect(s.harm).To(BeEmpty())
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mitchellh/copystructure"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"mooring.dev/mooring/api/v1alpha1"
 )
@@ -95,7 +96,7 @@ func identityOf(fields any) uintptr { return reflect.ValueOf(fields).Pointer() }
 
 func (d *data) loadCluster(path []string) {
 	if d.root[FieldCluster] == nil {
-		d.root[FieldCluster] = clone(d.env.Cluster())
+		d.root[FieldCluster] = runtime.DeepCopyJSON(d.env.Cluster())
 	}
 	d.loadClusterAPI(FieldCluster, path)
 }
