@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"mooring.dev/mooring/test/sandbox"
 	"mooring.dev/mooring/test/sandbox/audit"
 )
 
@@ -79,7 +80,7 @@ func (v *victim) timeBareWrite(ctx context.Context, tamper tampering) (time.Dura
 
 // timeRepair times Mooring's undoing of a foreign write.
 func (v *victim) timeRepair(ctx context.Context, tamper tampering) (time.Duration, error) {
-	if err := pause(ctx, time.Until(v.lastHit.Add(rest))); err != nil {
+	if err := sandbox.Pause(ctx, time.Until(v.lastHit.Add(rest))); err != nil {
 		return 0, err
 	}
 	v.lastHit = time.Now()
@@ -188,7 +189,7 @@ func (f *fleet) sampleRepairs(ctx context.Context, n int, tamper tampering, bare
 func (f *fleet) sample(ctx context.Context, n int, timed func(turn int) (time.Duration, error)) (samples, error) {
 	var timings samples
 	for turn := range n {
-		if err := pause(ctx, f.pace); err != nil {
+		if err := sandbox.Pause(ctx, f.pace); err != nil {
 			return nil, err
 		}
 		took, err := timed(turn)

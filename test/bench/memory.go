@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/test/sandbox/process"
 )
 
 // unmoved is the growth, in MiB, that is put down to the garbage collector's timing. The unrelated objects weigh 50 times that.
@@ -24,14 +25,14 @@ func (f *fleet) measureMemory(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	before, err := residentMiB(pid)
+	before, err := process.ResidentMiB(pid)
 	if err != nil {
 		return nil, err
 	}
 	if err := f.crowd(ctx, crowded); err != nil {
 		return nil, err
 	}
-	after, err := residentMiB(pid)
+	after, err := process.ResidentMiB(pid)
 	if err != nil {
 		return nil, err
 	}
@@ -42,14 +43,14 @@ func (f *fleet) measureMemory(ctx context.Context) ([]row, error) {
 }
 
 func (f *fleet) residentRows() ([]row, error) {
-	hub, err := residentMiB(f.hub.PID())
+	hub, err := process.ResidentMiB(f.hub.PID())
 	rows := []row{{name: "Hub resident", unit: mebibytes, figure: hub}}
 	if err != nil || f.placement == v1alpha1.PlacementHub {
 		return rows, err
 	}
 	var largest float64
 	for _, m := range f.members {
-		size, err := residentMiB(m.Agent(v1alpha1.DefaultNamespace).PID())
+		size, err := process.ResidentMiB(m.Agent(v1alpha1.DefaultNamespace).PID())
 		if err != nil {
 			return nil, err
 		}

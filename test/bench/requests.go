@@ -68,7 +68,7 @@ func (f *fleet) count(ctx context.Context, work func() error) (audit.Requests, e
 }
 
 func (f *fleet) measureIdle(ctx context.Context) ([]row, error) {
-	requests, err := f.count(ctx, func() error { return pause(ctx, f.idle-silence) })
+	requests, err := f.count(ctx, func() error { return sandbox.Pause(ctx, f.idle-silence) })
 	if err != nil {
 		return nil, err
 	}
@@ -79,16 +79,6 @@ func (f *fleet) measureIdle(ctx context.Context) ([]row, error) {
 		{name: fmt.Sprintf("Idle for %s: writes", window), unit: whole, figure: float64(len(requests.Writes())), targets: []target{atMost(0)}},
 		{name: "Idle: requests a cluster a minute", unit: decimal, figure: perMinute, targets: []target{atMost(2)}},
 	}, nil
-}
-
-// pause lets time pass where time itself is the point: a window to observe, or a pace to keep.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // breakdown says where requests went, the commonest first.

@@ -21,6 +21,7 @@ import (
 	"mooring.dev/mooring/api/v1alpha1"
 	"mooring.dev/mooring/fields"
 	"mooring.dev/mooring/test/sandbox"
+	"mooring.dev/mooring/test/sandbox/process"
 )
 
 const (
@@ -52,7 +53,7 @@ func simulate(ctx context.Context, s settings) error {
 		} else if err == nil {
 			for i := range scaling {
 				rows[i].floor = first[i].figure
-				rows[i].targets = append(rows[i].targets, timesFloor(growth*float64(size/firstSize)))
+				rows[i].targets = append(rows[i].targets, timesFloor(growth*float64(size)/float64(firstSize)))
 			}
 		}
 		title := fmt.Sprintf("Simulated: %d clusters x %d profiles of %d objects", size, simulatedProfiles, simulatedObjects)
@@ -130,7 +131,7 @@ func simulatedObject(namespace string, profile, index int) object {
 }
 
 func (s *simulation) measureDelivery(ctx context.Context) ([]row, error) {
-	usedBefore, err := cpuSeconds(s.hub.PID())
+	usedBefore, err := process.CPUSeconds(s.hub.PID())
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +164,7 @@ func (s *simulation) measureDelivery(ctx context.Context) ([]row, error) {
 		}
 	}
 	took := time.Since(start)
-	used, err := cpuSeconds(s.hub.PID())
+	used, err := process.CPUSeconds(s.hub.PID())
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +172,7 @@ func (s *simulation) measureDelivery(ctx context.Context) ([]row, error) {
 	if err := s.settle(ctx); err != nil {
 		return nil, err
 	}
-	peak, err := peakMiB(s.hub.PID())
+	peak, err := process.PeakMiB(s.hub.PID())
 	return []row{
 		{name: "Delivery, until all are Ready", unit: seconds, figure: took.Seconds()},
 		{name: "Hub resident, at its peak", unit: mebibytes, figure: peak, targets: []target{atMost(600)}},
@@ -235,7 +236,7 @@ func (s *simulation) measureRestart(ctx context.Context) ([]row, error) {
 	}
 	took := time.Since(start)
 	progress("restart: %s", breakdown(requests))
-	peak, err := peakMiB(s.hub.PID())
+	peak, err := process.PeakMiB(s.hub.PID())
 	return []row{
 		{name: "Restart, until it repairs again", unit: seconds, figure: took.Seconds(), targets: []target{atMost(60)}},
 		{name: "Restart, writes", unit: whole, figure: float64(len(requests.Writes())), targets: []target{atMost(0)}},
@@ -260,4 +261,18 @@ func (s *simulation) measureRecords(ctx context.Context) (rows []row, err error)
 		rows = append(rows, row{name: "Bytes a " + kind.Kind, unit: whole, figure: float64(len(encoded) / len(list.Items))})
 	}
 	return rows, nil
+}
+
+// awaitIdleProcess waits for a second in which a process uses less than a twentieth of a core.
+func awaitIdleProcess(ctx context.Context, pid int) error {
+	for before := -1.0; ; {
+		used, err := process.CPUSeconds(pid)
+		if err != nil || used-before < 0.05 {
+			return err
+		}
+		before = used
+		if err := sandbox.Pause(ctx, time.Second); err != nil {
+			return err
+		}
+	}
 }

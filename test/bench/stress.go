@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/test/sandbox"
 )
 
 const (
@@ -157,7 +158,7 @@ func watchReturns(ctx context.Context, victims []*victim) (sightings []*sighting
 func (f *fleet) measureBusy(ctx context.Context) ([]row, error) {
 	m := f.members[0]
 	bare, victims := f.newRotation(f.bare).on(m), f.victims.on(m)
-	if err := pause(ctx, rest); err != nil {
+	if err := sandbox.Pause(ctx, rest); err != nil {
 		return nil, err
 	}
 	quiet, err := f.sample(ctx, f.drifts/4+1, func(int) (time.Duration, error) { return bare.next().timeBareWrite(ctx, editField) })

@@ -12,17 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/test/sandbox"
 )
 
 const pollInterval = 200 * time.Millisecond
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-	return ctx.Err()
-}
 
 // await waits until check finds nothing wrong.
 func (f *fleet) await(ctx context.Context, failure string, check func() error) error {
@@ -34,7 +27,7 @@ func (f *fleet) await(ctx context.Context, failure string, check func() error) e
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%s after %s: %w", failure, f.patience, err)
 		}
-		if err := errors.Join(pause(ctx, pollInterval), f.reviveHub()); err != nil {
+		if err := errors.Join(sandbox.Pause(ctx, pollInterval), f.reviveHub()); err != nil {
 			return err
 		}
 	}

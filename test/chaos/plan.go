@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mooring.dev/mooring/test/sandbox"
 )
 
 const (
@@ -109,7 +111,7 @@ func (g *game) playRound(ctx context.Context, r round) error {
 	g.note("step: %s", r.step.name)
 	g.replaced = false
 	finish, err := r.step.take(g, ctx)
-	if err := errors.Join(err, pause(ctx, r.lag)); err != nil {
+	if err := errors.Join(err, sandbox.Pause(ctx, r.lag)); err != nil {
 		return err
 	}
 	g.note("fault: %s, for %s", r.fault.name, r.length)
@@ -117,7 +119,7 @@ func (g *game) playRound(ctx context.Context, r round) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(pause(ctx, r.length), heal()); err != nil {
+	if err := errors.Join(sandbox.Pause(ctx, r.length), heal()); err != nil {
 		return err
 	}
 	g.note("healed")

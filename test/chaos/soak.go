@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/test/sandbox"
+	"mooring.dev/mooring/test/sandbox/process"
 )
 
 const (
@@ -41,7 +41,7 @@ func gauges() []*gauge {
 		{name: "Hub goroutines", metric: "go_goroutines", unit: 1, slack: 5},
 		{name: "Hub live heap, MiB", metric: "go_gc_heap_live_bytes", unit: mebibyte, slack: 1},
 		{name: "Hub resident, MiB", metric: "process_resident_memory_bytes", unit: mebibyte, slack: 5},
-		{name: "Agent resident, MiB", unit: mebibyte, slack: 2},
+		{name: "Agent resident, MiB", unit: 1, slack: 2},
 	}
 }
 
@@ -109,7 +109,7 @@ func (f *fleet) lap(ctx context.Context, lap int) error {
 	}
 	// An object is left for over ten seconds between drifts, or the hub would take them for a fight.
 	for n := lap * driftsPerLap; n < (lap+1)*driftsPerLap; n++ {
-		if err := errors.Join(f.tamper(ctx, objects[n%len(objects)], n%3 == 0), pause(ctx, driftInterval)); err != nil {
+		if err := errors.Join(f.tamper(ctx, objects[n%len(objects)], n%3 == 0), sandbox.Pause(ctx, driftInterval)); err != nil {
 			return err
 		}
 	}
@@ -136,7 +136,7 @@ func sample(ctx context.Context, watched []*gauge, metrics string, agent int) er
 	for _, g := range watched {
 		var value float64
 		if g.metric == "" {
-			value, err = residentBytes(agent)
+			value, err = process.ResidentMiB(agent)
 		} else {
 			_, rest, _ := strings.Cut(page, "\n"+g.metric+" ")
 			number, _, _ := strings.Cut(rest, "\n")
@@ -162,13 +162,4 @@ func scrape(ctx context.Context, address string) (string, error) {
 	defer func() { _ = response.Body.Close() }()
 	page, err := io.ReadAll(response.Body)
 	return string(page), err
-}
-
-func residentBytes(pid int) (float64, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0, err
-	}
-	stat, err := process.Stat()
-	return float64(stat.ResidentMemory()), err
 }
