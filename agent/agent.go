@@ -131,7 +131,12 @@ func (a *Agent) report(ctx context.Context, name string) error {
 	}
 	pace := report.Pace{Previous: s.status, HasIntent: s.hasIntent, Direct: a.config.Noticed != nil, Arrived: s.since, Written: s.written}
 	unwritten := pace.Unwritten(&status)
-	if a.inventories.noteUnwritten(&s, unwritten); len(unwritten) > 0 && pace.Direct {
+	if pace.Noticed = s.noticed; len(s.unwritten) == 0 {
+		pace.Noticed = time.Now()
+	}
+	a.inventories.amend(&s, func(current *summary) { current.unwritten, current.noticed = unwritten, pace.Noticed })
+	// The hub also hears that notices have lapsed, as no status may ever tell it.
+	if pace.Direct && len(unwritten)+len(s.unwritten) > 0 {
 		a.config.Noticed(name, status.Drifted)
 	}
 	switch wait := time.Until(pace.Due(&status)); {

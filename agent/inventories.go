@@ -31,7 +31,10 @@ type summary struct {
 
 	status          v1alpha1.ResourceSummaryStatus
 	resourceVersion string
-	unwritten       []v1alpha1.DriftNotice
+
+	// unwritten holds the notices that the status lacks, and noticed is since when there have been any.
+	unwritten []v1alpha1.DriftNotice
+	noticed   time.Time
 }
 
 func parseSummary(object *v1alpha1.ResourceSummary) *summary {
@@ -125,7 +128,7 @@ func (inv *inventories) put(s *summary) {
 			old.status, old.resourceVersion = s.status, s.resourceVersion
 			return
 		}
-		s.written, s.unwritten = old.written, old.unwritten
+		s.written, s.unwritten, s.noticed = old.written, old.unwritten, old.noticed
 	}
 	s.parseEntries()
 	inv.index(s.name, s)
@@ -229,10 +232,6 @@ func (inv *inventories) noteWritten(compared *summary, resourceVersion string, s
 			s.status, s.resourceVersion = status, resourceVersion
 		}
 	})
-}
-
-func (inv *inventories) noteUnwritten(compared *summary, notices []v1alpha1.DriftNotice) {
-	inv.amend(compared, func(s *summary) { s.unwritten = notices })
 }
 
 // amend edits the summary that a copy was made of, unless that has been deleted.

@@ -68,12 +68,14 @@ func Run[List, Object runtime.Object, Item any](ctx context.Context, client Clie
 		},
 	}
 	log := logr.FromContextOrDiscard(ctx)
-	if stream.From != "" {
+	if stream.From == Unlisted {
 		// With bookmarks, the server would take this for a streamed list.
 		events, err := source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: stream.From, TimeoutSeconds: ptr.To(int64(minWatchDuration.Seconds()))})
 		if err == nil {
 			receiver.drain(events)
 		}
+	} else {
+		receiver.from = stream.From
 	}
 	backoff := newBackoff()
 	for ctx.Err() == nil {

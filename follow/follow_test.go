@@ -168,3 +168,22 @@ func TestAnUnlistedStreamListsOnlyAfterAGap(t *testing.T) {
 		g.Expect(after(time.Second)).To(HaveExactElements("changed a", "listed [b] at 5"), "a may have gone in the gap")
 	})
 }
+
+func TestAStreamGoesOnFromTheCallersListUntilThereIsAGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, s := NewWithT(t), &server{}
+		s.holds("9", "b")
+		after := start(t, s, func(followed *stream) { followed.From = "3" })
+		after(time.Second)
+
+		s.watcher.Add(object("a", "4"))
+		after(time.Minute)
+		s.watcher.Stop()
+		g.Expect(after(time.Second)).To(HaveExactElements("changed a"))
+		g.Expect(s.lists).To(BeEmpty(), "a watch that has had its time is no gap")
+		g.Expect(s.watches).To(HaveExactElements(HaveField("ResourceVersion", "3"), HaveField("ResourceVersion", "4")))
+
+		s.watcher.Error(&apierrors.NewResourceExpired("too old").ErrStatus)
+		g.Expect(after(time.Second)).To(HaveExactElements("changed a", "listed [b] at 9"))
+	})
+}

@@ -18,12 +18,17 @@ type store[Object runtime.Object, Item any] struct {
 	stream Stream[Object, Item]
 	// listed holds the reduced items from the last list until the reflector calls Replace.
 	listed []Item
+	// from is the resourceVersion of the caller's own list, until that has stood in for the first.
+	from string
 }
 
 // list reduces each page as it arrives, and gives the reflector an empty list
 // with the right resourceVersion. It asks for the present state, since a
 // cache's arbitrary past could show an object as missing.
 func (s *store[Object, Item]) list(page func(metav1.ListOptions) (runtime.Object, error)) (runtime.Object, error) {
+	if s.from != "" {
+		return emptyList(s.from), nil
+	}
 	var items []Item
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		list, err := page(options)
@@ -41,9 +46,13 @@ func (s *store[Object, Item]) list(page func(metav1.ListOptions) (runtime.Object
 		}
 		if options.Continue = position.GetContinue(); options.Continue == "" {
 			s.listed = items
-			return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion()}}, nil
+			return emptyList(position.GetResourceVersion()), nil
 		}
 	}
+}
+
+func emptyList(resourceVersion string) runtime.Object {
+	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: resourceVersion}}
 }
 
 // drain passes on a watch's events until it ends or fails.
@@ -75,9 +84,10 @@ func (s *store[Object, Item]) Delete(received any) error { return s.pass(receive
 func (s *store[Object, Item]) Resync() error             { return nil }
 
 func (s *store[Object, Item]) Replace(_ []any, resourceVersion string) error {
-	items := s.listed
-	s.listed = nil
-	s.stream.Listed(items, resourceVersion)
+	if s.from == "" {
+		s.stream.Listed(s.listed, resourceVersion)
+	}
+	s.listed, s.from = nil, ""
 	return nil
 }
 

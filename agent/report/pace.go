@@ -28,6 +28,8 @@ type Pace struct {
 	Direct bool
 	// Arrived is when this generation did, and Written when its status last was.
 	Arrived, Written time.Time
+	// Noticed is since when there have been unwritten notices, without a break.
+	Noticed time.Time
 }
 
 // Unwritten returns the notices that the previous status lacks.
@@ -41,9 +43,7 @@ func (p *Pace) Due(status *v1alpha1.ResourceSummaryStatus) time.Time {
 	gathering := min(time.Duration(len(p.Previous.Drifted))*burstDelay, progressDelay)
 	switch unwritten := p.Unwritten(status); {
 	case len(unwritten) > 0 && p.Direct:
-		// Most are repaired by then, and never written.
-		first := slices.MinFunc(unwritten, func(a, b v1alpha1.DriftNotice) int { return a.DetectedAt.Compare(b.DetectedAt.Time) })
-		return first.DetectedAt.Add(repairDelay)
+		return p.Noticed.Add(repairDelay) // Most are repaired by then, and never written.
 	case len(unwritten) > 0 && len(p.Previous.Drifted) > 0:
 		return p.Written.Add(gathering)
 	case len(unwritten) > 0:

@@ -45,7 +45,7 @@ func TestPaceOfNotices(t *testing.T) {
 	written, detected := arrived.Add(time.Second), arrived.Add(2*time.Second)
 	status := func(notices int) (s v1alpha1.ResourceSummaryStatus) {
 		for i := range notices {
-			at := metav1.NewMicroTime(detected.Add(time.Duration(i) * time.Millisecond))
+			at := metav1.NewMicroTime(detected.Add(time.Minute))
 			s.Drifted = append(s.Drifted, v1alpha1.DriftNotice{Object: v1alpha1.ObjectKey{Name: fmt.Sprint(i)}, DetectedAt: at})
 		}
 		return s
@@ -55,13 +55,13 @@ func TestPaceOfNotices(t *testing.T) {
 		direct         bool
 		want           time.Time
 	}{
-		"a first notice is written at once, even in a rollout":      {0, 1, false, arrived},
-		"the next waits a little while the hub is busy":             {1, 2, false, written.Add(burstDelay)},
-		"however large a burst, the wait is bounded":                {60, 61, false, written.Add(progressDelay)},
-		"what the hub has heard is written only if it still stands": {0, 3, true, detected.Add(repairDelay)},
+		"a first notice is written at once, even in a rollout":              {0, 1, false, arrived},
+		"the next waits a little while the hub is busy":                     {1, 2, false, written.Add(burstDelay)},
+		"however large a burst, the wait is bounded":                        {60, 61, false, written.Add(progressDelay)},
+		"what the hub has heard waits, but newer notices do not put it off": {0, 3, true, detected.Add(repairDelay)},
 	} {
 		t.Run(reason, func(t *testing.T) {
-			pace := Pace{Previous: status(c.previous), HasIntent: true, Direct: c.direct, Arrived: arrived, Written: written}
+			pace := Pace{Previous: status(c.previous), HasIntent: true, Direct: c.direct, Arrived: arrived, Written: written, Noticed: detected}
 			NewWithT(t).Expect(pace.Due(new(status(c.next)))).To(Equal(c.want))
 		})
 	}

@@ -54,7 +54,7 @@ func Build(in Input) (status v1alpha1.ResourceSummaryStatus, behind bool) {
 			}
 		default:
 			if change := changeOf(entry, view.Object); change != "" {
-				status.Drifted = append(status.Drifted, in.notice(entry, change, view))
+				status.Drifted = append(status.Drifted, in.notice(entry, change, view.Object))
 			}
 			if view.Object == nil || view.Object.Gone {
 				verdict = health.Gone()
@@ -97,7 +97,7 @@ func changeOf(entry *v1alpha1.Entry, object *watch.Object) v1alpha1.Change {
 
 // notice keeps a standing notice as it is, so that the hub's repair, which
 // changes the object once more, is not reported in its turn.
-func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, view watch.View) v1alpha1.DriftNotice {
+func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, object *watch.Object) v1alpha1.DriftNotice {
 	for _, standing := range slices.Concat(in.Unwritten, in.Previous.Drifted) {
 		// The hub ignores notices in some modes, so a deletion must get through on its own.
 		// So must the return of an object whose deletion the hub has accepted.
@@ -107,15 +107,15 @@ func (in *Input) notice(entry *v1alpha1.Entry, change v1alpha1.Change, view watc
 		}
 	}
 	notice := v1alpha1.DriftNotice{
-		Object: entry.ObjectKey, Baseline: entry.ResourceVersion, SeenAt: view.SeenUpTo, Change: change,
+		Object: entry.ObjectKey, Baseline: entry.ResourceVersion, Change: change,
 		DetectedAt: metav1.NewMicroTime(in.Now.Truncate(time.Microsecond)),
 	}
-	switch object := view.Object; {
+	switch {
 	case object == nil:
 	case object.Gone:
 		notice.LastHealth = object.Health.State
 	default:
-		notice.Manager = object.Culprit
+		notice.Manager, notice.SeenAt = object.Culprit, object.ResourceVersion
 	}
 	return notice
 }

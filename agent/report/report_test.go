@@ -100,3 +100,10 @@ func TestAFailingWatchIsNamedAndIsNoDrift(t *testing.T) {
 	status, _ := build(func(s *scene) { s.view, s.Overdue = watch.View{Err: errors.New("forbidden")}, true })
 	NewWithT(t).Expect(status).To(And(HaveField("Unwatched", ConsistOf("things: forbidden")), HaveField("Drifted", BeEmpty())))
 }
+
+func TestANoticeNamesAVersionThatTheServersCacheHas(t *testing.T) {
+	// A list's resourceVersion counts the writes of all kinds, and the cache of a quiet one never reaches it.
+	status, _ := build(func(s *scene) { s.view.SeenUpTo, s.object.ResourceVersion, s.object.Fingerprint = "900", "21", "other" })
+
+	NewWithT(t).Expect(status.Drifted).To(ConsistOf(HaveField("SeenAt", "21")))
+}

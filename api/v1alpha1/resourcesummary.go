@@ -63,7 +63,7 @@ type DriftNotice struct {
 	// notice is void once the entry has another.
 	// +optional
 	Baseline string `json:"baseline,omitempty"`
-	// A resourceVersion of the object's kind at which the change shows.
+	// The resourceVersion that the object then had, unless it was gone.
 	// +optional
 	SeenAt string `json:"seenAt,omitempty"`
 

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +16,9 @@ import (
 
 // maxLooks bounds the reads of an object that changes under our hands.
 const maxLooks = 6
+
+// cachePatience bounds the wait for an API server whose cache is behind the agent's.
+const cachePatience = time.Second
 
 // errLookAgain follows a write that has changed what must be done next.
 var errLookAgain = errors.New("the object keeps changing")
@@ -92,7 +96,9 @@ func (a *attempt) look(ctx context.Context) (*unstructured.Unstructured, error) 
 	if a.Notice.Change == v1alpha1.ChangeDeleted && !a.Object.Manifest.Facts.Expires && a.Entry.Until == 0 {
 		return nil, nil //nolint:nilnil // Creating it is refused if it exists after all.
 	}
-	if live, err := a.getSince(ctx, a.Notice.SeenAt); err == nil && live != nil && !follow.Newer(a.Entry.ResourceVersion, live.GetResourceVersion()) {
+	briefly, cancel := context.WithTimeout(ctx, cachePatience)
+	defer cancel()
+	if live, err := a.getSince(briefly, a.Notice.SeenAt); err == nil && live != nil && !follow.Newer(a.Entry.ResourceVersion, live.GetResourceVersion()) {
 		return live, nil
 	}
 	return a.get(ctx)

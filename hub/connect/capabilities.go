@@ -105,8 +105,7 @@ func parseAPI(api string) (groupVersion schema.GroupVersion, kind string, ok boo
 		api, kind = api[:slash], api[slash+1:]
 	}
 	groupVersion, err := schema.ParseGroupVersion(api)
-	plain := strings.Trim(api, "abcdefghijklmnopqrstuvwxyz0123456789.-/") == "" && !strings.Contains(api, "..")
-	return groupVersion, kind, err == nil && plain && strings.HasPrefix(groupVersion.Version, "v")
+	return groupVersion, kind, err == nil && WellFormed(groupVersion) && strings.HasPrefix(groupVersion.Version, "v")
 }
 
 // All lists everything that Serves would confirm, in order.

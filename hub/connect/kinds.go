@@ -53,8 +53,7 @@ func (k *Kinds) Resolve(ctx context.Context, kinds ...schema.GroupVersionKind) (
 	fetches.SetLimit(16)
 	for _, groupVersion := range missing {
 		fetches.Go(func() error {
-			_, err, _ := k.asking.Do(groupVersion.String(), func() (any, error) { return nil, k.fetch(ctx, groupVersion) })
-			if !apierrors.IsServiceUnavailable(err) {
+			if err := k.fetchTogether(ctx, groupVersion); !apierrors.IsServiceUnavailable(err) {
 				return err
 			}
 			return nil // An aggregated API whose server is yet to come, perhaps from this very profile.
@@ -65,6 +64,16 @@ func (k *Kinds) Resolve(ctx context.Context, kinds ...schema.GroupVersionKind) (
 	}
 	found, _ = k.lookUp(kinds)
 	return found, nil
+}
+
+// fetchTogether outlasts a caller who gives up, as others may be waiting. The connection gives it a deadline.
+func (k *Kinds) fetchTogether(ctx context.Context, groupVersion schema.GroupVersion) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case result := <-k.asking.DoChan(groupVersion.String(), func() (any, error) { return nil, k.fetch(context.WithoutCancel(ctx), groupVersion) }):
+		return result.Err
+	}
 }
 
 func (k *Kinds) lookUp(kinds []schema.GroupVersionKind) (found map[schema.GroupVersionKind]Mapping, missing []schema.GroupVersion) {

@@ -47,7 +47,7 @@ func (r *profileReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if err := r.client.List(ctx, &summaries, client.MatchingFields{byProfile: request.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	if r.sizes.Store(request.NamespacedName, len(summaries.Items)); profile == nil {
+	if profile == nil {
 		r.sizes.Delete(request.NamespacedName)
 		r.turns.forget(request.NamespacedName)
 		return resultOf(time.Time{}, r.dropOrphans(ctx, request.NamespacedName, summaries.Items))
@@ -79,6 +79,11 @@ func (r *profileReconciler) distribute(ctx context.Context, profile *v1alpha1.An
 	decision := match.Decide(profile, targeting, clusters.Items, summaries, time.Now())
 	carryErr := r.carryOut(ctx, profile, targeting, decision)
 	policy, err := rollout.PolicyOf(&profile.Spec)
+	if key := client.ObjectKeyFromObject(profile); policy.TakesTurns(profile) {
+		r.sizes.Delete(key) // Each turn waits for a tally.
+	} else {
+		r.sizes.Store(key, len(summaries))
+	}
 	progress, again, turnErr := r.turns.give(ctx, profile, policy, decision.Matched)
 	obstacle := cmp.Or(invalidSelector(err), cycleOf(profile, peers), refusalIn(carryErr), refusalIn(turnErr))
 	if err := r.records.updateStatus(ctx, profile, func() {

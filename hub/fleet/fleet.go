@@ -170,13 +170,7 @@ func (f *Fleet) member(key Key) *member {
 
 // Site returns a cluster's site, or why there is none. With neither, the first attempt to connect is under way.
 func (f *Fleet) Site(key Key) (*delivery.Site, *problem.Problem) {
-	m := f.member(key)
-	if m == nil {
-		return nil, nil
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.site, m.problem
+	return f.member(key).state()
 }
 
 // Status returns how a cluster stands.

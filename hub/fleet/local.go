@@ -37,9 +37,7 @@ func (f *Fleet) Local() (*delivery.Site, *problem.Problem) {
 	}
 	m := f.local
 	f.mu.Unlock()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.site, m.problem
+	return m.state()
 }
 
 // DropLocal disconnects from the management cluster, until Local is next called.
@@ -55,12 +53,9 @@ func (f *Fleet) DropLocal() {
 // ForgetLocal drops what is remembered of one delivery to the management cluster, without connecting to it.
 func (f *Fleet) ForgetLocal(id string) {
 	f.mu.Lock()
-	connected := f.local != nil
+	m := f.local
 	f.mu.Unlock()
-	if !connected {
-		return
-	}
-	if site, _ := f.Local(); site != nil {
+	if site, _ := m.state(); site != nil {
 		site.Forget(id)
 	}
 }

@@ -117,6 +117,16 @@ func withoutDigits(text string) string {
 	return string(kept)
 }
 
+// state may be asked of a nil member.
+func (m *member) state() (*delivery.Site, *problem.Problem) {
+	if m == nil {
+		return nil, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.site, m.problem
+}
+
 func (m *member) set(site *delivery.Site, provisioner *provision.Provisioner, failure *problem.Problem) {
 	m.mu.Lock()
 	m.site, m.provisioner, m.problem = site, provisioner, failure

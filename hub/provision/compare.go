@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"mooring.dev/mooring/api/v1alpha1"
+	"mooring.dev/mooring/fields"
 )
 
 // upToDate reports whether an apply would be in vain. Values that differ are as admission
@@ -30,7 +30,7 @@ func upToDate(live, wanted *unstructured.Unstructured) bool {
 	delete(ownable.Object, "kind")
 	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		var owned map[string]any
-		return entry.Manager == v1alpha1.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply &&
+		return fields.IsOurs(&entry) &&
 			entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil && owns(owned, ownable.Object)
 	})
 }

@@ -127,8 +127,8 @@ spec:
                       - name
                       type: object
                     seenAt:
-                      description: A resourceVersion of the object's kind at which
-                        the change shows.
+                      description: The resourceVersion that the object then had, unless
+                        it was gone.
                       type: string
                   required:
                   - change
