@@ -79,13 +79,16 @@ func (p *pass) giveWay(situation *plan.Situation) {
 	}
 }
 
-// tellRivals wakes the other profiles that declare an object which this one has written or given up.
+// tellRivals wakes the other profiles that declare an object which this one has
+// written or given up, and those that have dropped it and wait for it to be taken.
 func (p *pass) tellRivals(step *plan.Step, result apply.Result) {
-	written := result.Problem == nil && step.Op != plan.Repair && step.Op != plan.Inspect
+	moved := result.Entry != nil && step.Entry != nil && result.Entry.ResourceVersion != step.Entry.ResourceVersion
+	written := result.Problem == nil && (moved || step.Op != plan.Repair && step.Op != plan.Inspect)
 	conceded := result.Entry != nil && result.Entry.UID == "" && step.Entry != nil && step.Entry.UID != ""
-	if (written || conceded) && slices.Contains(p.contested, step.Key) {
-		for _, rival := range p.applier.Rivals(step.Key) {
-			p.site.Wake(rival.Profile)
-		}
+	if !written && !conceded {
+		return
+	}
+	for _, profile := range p.site.Book.Concerned(step.Key, p.profile) {
+		p.site.Wake(profile)
 	}
 }

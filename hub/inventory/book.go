@@ -159,6 +159,18 @@ func (b *Book) Claims(key v1alpha1.ObjectKey, except string) []Claim {
 	return claims
 }
 
+// Concerned lists the profiles, other than the given one, that declare an object or still have an entry for it.
+func (b *Book) Concerned(key v1alpha1.ObjectKey, except string) (profiles []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for profile, inv := range b.inventories {
+		if profile != except && (inv.entries[key] != nil || inv.stored.Render.Find(key) != nil) {
+			profiles = append(profiles, profile)
+		}
+	}
+	return profiles
+}
+
 // counts leaves out what a tenant has only declared, as it may have no right to it.
 func counts(profile string, entry *v1alpha1.Entry) bool {
 	return entry.UID != "" || !v1alpha1.IsTenantID(profile)

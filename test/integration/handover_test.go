@@ -121,6 +121,22 @@ var _ = Describe("An object that two profiles declare", func() {
 		Eventually(ctx, w.live(shared("")).lookUp).Should(beNotFound())
 	})
 
+	It("leaves its old holder's inventory once its heir has taken it, though no agent says so", func(ctx context.Context) {
+		second := w.deliver(ctx, "second", []string{broken, shared("second")})
+		Eventually(ctx, second.summary).Should(beStalled("Not_Valid"))
+		first.revise(ctx, anchorA)
+		first.awaitWatched(ctx)
+		agent := w.cluster.Agent(w.agentNamespace("one"))
+		agent.Hold()
+		defer agent.Release()
+
+		second.revise(ctx, shared("second"))
+
+		expectHolder(ctx, second, "second")
+		Eventually(ctx, w.listInventories).Should(ContainElement(And(
+			HaveField("Spec.Profile", first.fullName), HaveField("Spec.Objects", HaveExactElements(ContainSubstring("anchor-a"))))))
+	})
+
 	It("is deleted when both profiles go at once", func(ctx context.Context) {
 		second := deliverSecond(ctx)
 		stopHub()
